@@ -1,0 +1,25 @@
+"""Sources of every kind, read into one validated `Dataset`; splits, edge dropout and metrics."""
+
+from .dataset import Dataset
+from .edges import Edges, clean_edges
+from .errors import InputError
+from .features import Categories, Features
+from .labels import Labels
+from .loading import load
+from .metrics import METRICS
+from .options import DataOptions
+from .splits import Split
+
+__all__ = [
+    "METRICS",
+    "Categories",
+    "DataOptions",
+    "Dataset",
+    "Edges",
+    "Features",
+    "InputError",
+    "Labels",
+    "Split",
+    "clean_edges",
+    "load",
+]

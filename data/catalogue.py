@@ -1,0 +1,135 @@
+"""Datasets by name: where each is published, and fetching it once into the cache."""
+
+import importlib
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+from . import generated
+from .cache import cache_folder
+from .dataset import Dataset
+from .errors import InputError
+from .limits import require_modest_expansion
+from .readers import ogb, planetoid, zinc
+
+GENERATED: dict[str, Callable[[], Dataset]] = {"demo": generated.demo, "cluster": generated.cluster}
+_COMMON_TU_SETS = (
+    "MUTAG", "ENZYMES", "PROTEINS", "DD", "NCI1", "NCI109", "PTC_MR", "COLLAB", "IMDB-BINARY",
+    "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Download:
+    """A published dataset. Once fetched and unpacked, `folder` in the cache holds `files`."""
+
+    folder: str
+    files: tuple[str, ...]
+    addresses: Callable[[], list[str]]  # asked of PyG or OGB only when a download is needed
+
+    def path(self) -> Path:
+        """What to read: the dataset's one file, or its folder. Fetches it if it is not there."""
+        folder = cache_folder() / self.folder
+        if not all((folder / name).exists() for name in self.files):
+            self._fetch(folder)
+        return folder / self.files[0] if len(self.files) == 1 else folder
+
+    def _fetch(self, folder: Path) -> None:
+        from torch.hub import download_url_to_file
+
+        addresses = self.addresses()
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".download-") as name:
+            scratch = Path(name)
+            try:
+                for address in addresses:
+                    file = scratch / address.rpartition("/")[2].partition("?")[0]
+                    download_url_to_file(address, str(file))
+                    if file.suffix == ".zip":
+                        self._unpack(file)
+                found = {wanted: next(scratch.rglob(wanted), None) for wanted in self.files}
+                if None in found.values():
+                    raise OSError("it did not hold the expected files")
+            except (OSError, HTTPException, zipfile.BadZipFile) as error:
+                raise InputError(
+                    f"Could not download {self.folder}: {error}. Fetch {' and '.join(addresses)} "
+                    f"yourself, and put {', '.join(self.files)} in {folder}."
+                ) from None
+            folder.mkdir(exist_ok=True)
+            for wanted, place in found.items():
+                if not (folder / wanted).exists():
+                    shutil.move(str(place), folder / wanted)
+
+    def _unpack(self, file: Path) -> None:
+        with zipfile.ZipFile(file) as archive:
+            require_modest_expansion(file, sum(each.file_size for each in archive.infolist()))
+            if file.name not in self.files:
+                archive.extractall(file.parent)
+
+
+def _pyg(dataset: str, attribute: str = "url") -> str:
+    datasets = importlib.import_module("torch_geometric.datasets")
+    return str(getattr(getattr(datasets, dataset), attribute)).rstrip("/")
+
+
+def _from_pyg(folder: str, dataset: str, *files: str) -> Download:
+    return Download(folder, files, lambda: [f"{_pyg(dataset)}/{file}" for file in files])
+
+
+def _planetoid(name: str) -> Download:
+    return _from_pyg(name, "Planetoid", *(f"ind.{name}.{part}" for part in planetoid.SUFFIXES))
+
+
+def _tu(name: str) -> Download:
+    return _from_pyg(name, "TUDataset", f"{name}.zip")
+
+
+def _superpixels(folder: str, file: str) -> Download:
+    def addresses() -> list[str]:
+        return [f"{_pyg('GNNBenchmarkDataset', 'root_url')}/{file}.zip"]
+
+    return Download(folder, (f"{file}.pt",), addresses)
+
+
+def _zinc() -> Download:
+    def addresses() -> list[str]:
+        return [_pyg("ZINC"), *(_pyg("ZINC", "split_url").format(part) for part in zinc.PARTS)]
+
+    files = tuple(f"{part}.{kind}" for kind in ("pickle", "index") for part in zinc.PARTS)
+    return Download("zinc", files, addresses)
+
+
+def _ogb(name: str) -> Download:
+    return Download(name, ("raw", "split"), lambda: [ogb.published()[name]["url"]])
+
+
+def downloads() -> dict[str, Download]:
+    rows = [
+        *map(_planetoid, ("cora", "citeseer", "pubmed")),
+        _from_pyg("amazon-photo", "Amazon", "amazon_electronics_photo.npz"),
+        _from_pyg("amazon-computers", "Amazon", "amazon_electronics_computers.npz"),
+        _from_pyg("coauthor-cs", "Coauthor", "ms_academic_cs.npz"),
+        _from_pyg("coauthor-physics", "Coauthor", "ms_academic_phy.npz"),
+        *map(_tu, _COMMON_TU_SETS),
+        _zinc(),
+        _superpixels("mnist", "MNIST_v2"),
+        _superpixels("cifar10", "CIFAR10_v2"),
+        _ogb("ogbn-arxiv"),
+        *(_ogb(name) for name in ogb.published() if name.startswith("ogbg-mol")),
+    ]
+    return {spelling(row.folder): row for row in rows}
+
+
+def spelling(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def find(name: str) -> Download | None:
+    """The download with this name. Any TU set is `tu:NAME`, so a mistyped path fetches nothing."""
+    if match := re.fullmatch(r"tu:(\w[\w.-]*)", name, re.IGNORECASE):
+        return _tu(match[1])
+    return downloads().get(spelling(name))

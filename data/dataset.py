@@ -1,0 +1,131 @@
+"""The one dataset type that every source is read into."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from .arrays import Array, digest
+from .edges import Edges
+from .errors import InputError
+from .features import Features
+from .labels import Labels
+from .metrics import METRICS, check_metric, default_metric
+from .options import DataOptions
+from .splits import Split
+
+Level: TypeAlias = Literal["node", "graph"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One graph or many, with a label for each item. Items are nodes or graphs, by `level`.
+
+    `splits` holds the source's own splits; after `load` it holds only the one in use. `notes`
+    says what reading changed or left out, and `options` how to read more data of the same kind.
+    """
+
+    edges: Edges
+    features: Features
+    labels: Labels
+    level: Level = "node"
+    splits: tuple[Split, ...] = ()
+    metric: str = ""
+    ids: Array | None = None
+    notes: tuple[str, ...] = ()
+    name: str = "dataset"
+    options: DataOptions = field(default_factory=DataOptions)
+
+    def __post_init__(self) -> None:
+        counts = {
+            "rows of features": (self.features.numeric.shape[0], self.edges.nodes, "node"),
+            "labels": (len(self.labels.values), self.items, self.level),
+            "ids": (self.items if self.ids is None else len(self.ids), self.items, self.level),
+        }
+        for what, (found, expected, unit) in counts.items():
+            if found != expected:
+                raise InputError(f"there are {expected:,} {unit}s but {found:,} {what}.")
+
+    @property
+    def items(self) -> int:
+        return self.edges.nodes if self.level == "node" else self.edges.graphs
+
+    @property
+    def item_ids(self) -> Array:
+        """Each item's id as text: the source's own, or else its position."""
+        return np.arange(self.items).astype(str).astype(object) if self.ids is None else self.ids
+
+    @property
+    def split(self) -> Split:
+        if not self.splits:
+            raise InputError(f"{self.name} has no split. Read it with gnnboost.data.load.")
+        return self.splits[0]
+
+    @property
+    def mini_batched(self) -> bool:
+        return self.edges.graphs > 1
+
+    def with_split(self, split: Split) -> "Dataset":
+        """The same data under another split, checked to be one that can train and be scored."""
+        split = split.labelled(self.labels)
+        trained = self.labels.values[split.train]
+        if np.nanmin(trained) == np.nanmax(trained):
+            raise InputError("every training item has the same label, so nothing can be learned.")
+        metric = self.metric or default_metric(self.labels, split.train)
+        check_metric(metric, self.labels.task)
+        dataset = replace(self, splits=(split,), metric=metric)
+        for part in ("validation", "test"):
+            blank = np.zeros((len(split.parts[part]), len(self.labels.names)))
+            if np.isnan(METRICS[metric](self.labels.values[split.parts[part]], blank)):
+                raise InputError(
+                    f"{metric} is undefined on the {part} part, which holds a single class. "
+                    "Choose another --split or --metric."
+                )
+        return dataset
+
+    def score(self, outputs: Array, part: str) -> float:
+        """The dataset's metric on one part of the split, given outputs for all items."""
+        items = self.split.parts[part]
+        return METRICS[self.metric](self.labels.values[items], outputs[items])
+
+    def graphs_of(self, items: Array) -> Array:
+        """The graphs that are, or that hold, these items."""
+        return items if self.level == "graph" else np.unique(self.edges.graph_of_node[items])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of edges, features and labels, whatever their source. The split has its own."""
+        numeric, categorical = self.features.numeric, self.features.categorical
+        sparse = sp.issparse(numeric)
+        return digest(
+            json.dumps([self.level, self.labels.names, [c.values for c in categorical]]),
+            self.edges.offsets,
+            self.edges.neighbours,
+            self.edges.graph_offsets,
+            *((numeric.indptr, numeric.indices, numeric.data) if sparse else (numeric,)),
+            *(column.codes for column in categorical),
+            self.labels.values,
+        )
+
+    def summary(self) -> dict[str, Any]:
+        classified = self.labels.task == "classification"
+        return {
+            "name": self.name,
+            "level": self.level,
+            "task": self.labels.task,
+            "metric": self.metric,
+            "graphs": self.edges.graphs,
+            "nodes": self.edges.nodes,
+            "edges": len(self.edges.neighbours) // 2,
+            "features": self.features.count,
+            "classes": len(self.labels.names) if classified else None,
+            "label_names": list(self.labels.names),
+            "unlabelled": int((~self.labels.known).sum()),
+            "split": {name: len(part) for name, part in self.split.parts.items()},
+            "fingerprint": self.fingerprint,
+            "split_fingerprint": self.split.fingerprint,
+            "notes": list(self.notes),
+        }

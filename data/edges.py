@@ -1,0 +1,181 @@
+"""The edges of one graph, or of many packed side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from .arrays import Array, Matrix, offsets_of, ranges
+from .errors import InputError
+from .limits import MOST_INDICES, require_memory
+
+_DENSE_EIGENVALUE_NODES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A symmetric CSR pattern with sorted rows. Each stored entry is one direction of an edge.
+
+    Graph `g` owns the nodes `graph_offsets[g]:graph_offsets[g + 1]`, and no edge leaves it.
+    """
+
+    offsets: Array
+    neighbours: Array
+    graph_offsets: Array
+
+    @classmethod
+    def from_matrix(cls, matrix: Matrix, graph_offsets: Array) -> "Edges":
+        matrix.sort_indices()
+        return cls(
+            matrix.indptr.astype(np.int32, copy=False),
+            matrix.indices.astype(np.int32, copy=False),
+            graph_offsets,
+        )
+
+    @property
+    def nodes(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def graphs(self) -> int:
+        return len(self.graph_offsets) - 1
+
+    @cached_property
+    def degrees(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.diff(self.graph_offsets)
+
+    @cached_property
+    def graph_of_node(self) -> Array:
+        return np.repeat(np.arange(self.graphs), self.sizes)
+
+    @cached_property
+    def rows(self) -> Array:
+        """The node whose row holds each entry."""
+        return np.repeat(np.arange(self.nodes, dtype=np.int32), self.degrees)
+
+    @cached_property
+    def reverse(self) -> Array:
+        """For each entry, the position of its opposite direction."""
+        positions: Array = self.matrix(np.arange(len(self.neighbours), dtype=np.int32)).tocsc().data
+        return positions
+
+    @cached_property
+    def with_loops(self) -> "Edges":
+        identity = sp.eye_array(self.nodes, dtype=bool, format="csr")
+        return Edges.from_matrix(self.matrix() + identity, self.graph_offsets)
+
+    @cached_property
+    def lambda_max(self) -> Array:
+        """The largest eigenvalue of each graph's normalised Laplacian."""
+        scale = np.maximum(self.degrees, 1) ** -0.5
+        adjacency = self.matrix(scale[self.rows] * scale[self.neighbours])
+        bounds = zip(self.graph_offsets[:-1], self.graph_offsets[1:], strict=True)
+        return np.array([1 - _least_eigenvalue(adjacency[a:b, a:b]) for a, b in bounds], np.float32)
+
+    def matrix(self, values: Array | None = None) -> Matrix:
+        values = np.ones(len(self.neighbours), bool) if values is None else values
+        return sp.csr_array((values, self.neighbours, self.offsets), shape=(self.nodes,) * 2)
+
+    def nodes_of(self, graphs: Array) -> Array:
+        return ranges(self.graph_offsets[graphs], self.sizes[graphs])
+
+    def entries_of(self, graphs: Array, values: Array) -> Array:
+        """The part of `values`, one for each entry, that belongs to these graphs."""
+        starts = self.offsets[self.graph_offsets[graphs]].tolist()
+        ends = self.offsets[self.graph_offsets[graphs + 1]].tolist()
+        return np.concatenate([values[a:b] for a, b in zip(starts, ends, strict=True)])
+
+    def take(self, graphs: Array) -> "Edges":
+        """These graphs alone, packed in the given order."""
+        graph_offsets = offsets_of(self.sizes[graphs])
+        offsets = offsets_of(self.degrees[self.nodes_of(graphs)]).astype(np.int32)
+        shifts = (graph_offsets[:-1] - self.graph_offsets[graphs]).astype(np.int32)
+        neighbours = self.entries_of(graphs, self.neighbours)
+        neighbours += np.repeat(shifts, np.diff(offsets[graph_offsets]))
+        return Edges(offsets, neighbours, graph_offsets)
+
+    def reordered(self, order: Array) -> "Edges":
+        """The one graph with node `order[i]` renumbered `i`."""
+        position = np.empty(self.nodes, np.int32)
+        position[order] = np.arange(self.nodes)
+        moved = self.matrix()[order]
+        moved.indices = position[moved.indices]
+        # The matrix is symmetric, and transposing it sorts its rows in linear time.
+        return Edges.from_matrix(moved.tocsc(), self.graph_offsets)
+
+    def only(self, kept: Array) -> "Edges":
+        """The same nodes with the entries that a symmetric mask keeps."""
+        offsets = offsets_of(kept)[self.offsets].astype(np.int32)
+        return Edges(offsets, self.neighbours[kept], self.graph_offsets)
+
+    def by_distance(self, start: Array, hops: int) -> tuple[Array, list[int]]:
+        """All nodes, nearest to `start` first, and how many lie within 0, 1 ... `hops` of it."""
+        adjacency, rings = self.matrix(), [start]
+        seen = np.zeros(self.nodes, bool)
+        seen[start] = True
+        for _ in range(hops):
+            touched = np.zeros(self.nodes, bool)
+            touched[adjacency[rings[-1]].indices] = True
+            rings.append(np.flatnonzero(touched & ~seen))
+            seen |= touched
+        within = np.cumsum([len(ring) for ring in rings]).tolist()
+        return np.concatenate([*rings, np.flatnonzero(~seen)]), within
+
+
+def clean_edges(sources: Array, targets: Array, sizes: Array) -> tuple[Edges, list[str]]:
+    """Simple undirected graphs from any edge list, with a note of each thing that was changed.
+
+    `sizes` counts each graph's nodes, which are numbered on from one graph to the next.
+    """
+    graph_offsets = offsets_of(sizes)
+    nodes = int(graph_offsets[-1])
+    _check_bounds(sources, targets, sizes, nodes)
+    proper = sources != targets
+    ends = (sources[proper].astype(np.int32), targets[proper].astype(np.int32))
+    directed = sp.coo_array((np.ones(len(ends[0]), bool), ends), shape=(nodes, nodes)).tocsr()
+    edges = Edges.from_matrix(directed + directed.T, graph_offsets)
+    if edges.graphs > 1 and (edges.graph_of_node[ends[0]] != edges.graph_of_node[ends[1]]).any():
+        raise InputError("an edge joins nodes of two different graphs.")
+    edgeless = np.diff(edges.offsets[graph_offsets]) == 0
+    changes = {
+        "self-loops dropped": len(sources) - len(ends[0]),
+        "repeated edges merged": len(ends[0]) - directed.nnz,
+        "one-way edges made two-way (direction dropped)": len(edges.neighbours) - directed.nnz,
+        "isolated nodes kept": int((edges.degrees == 0).sum()),
+        "graphs without edges kept": int(edgeless.sum()),
+    }
+    return edges, [f"{what}: {count:,}" for what, count in changes.items() if count]
+
+
+def _check_bounds(sources: Array, targets: Array, sizes: Array, nodes: int) -> None:
+    if len(sizes) == 0 or np.min(sizes) < 1:
+        raise InputError("there is a graph without nodes.")
+    if nodes + 2 * len(sources) > MOST_INDICES:
+        raise InputError(f"nodes and edge directions together may number {MOST_INDICES:,}.")
+    require_memory(32 * nodes + 40 * len(sources), f"a graph of {nodes:,} nodes")
+    for ends in (sources, targets):
+        wrong = (ends < 0) | (ends >= nodes)
+        if ends.dtype.kind == "f":
+            wrong |= ends != np.floor(ends)
+        if wrong.any():
+            place = int(wrong.argmax())
+            raise InputError(
+                f"edge {place + 1:,} names node {ends[place]}, "
+                f"but the nodes are numbered 0 to {nodes - 1:,}."
+            )
+
+
+def _least_eigenvalue(symmetric: Matrix) -> float:
+    if symmetric.nnz == 0:
+        return 0.0
+    if symmetric.shape[0] <= _DENSE_EIGENVALUE_NODES:
+        return float(np.linalg.eigvalsh(symmetric.toarray())[0])
+    from scipy.sparse.linalg import eigsh
+
+    start = np.random.default_rng(0).normal(size=symmetric.shape[0])
+    return float(eigsh(symmetric, k=1, which="SA", v0=start, tol=1e-7)[0][0])

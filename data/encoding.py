@@ -1,0 +1,169 @@
+"""Turns features into a learner's inputs, with statistics taken from training items only."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from pydantic import BaseModel
+
+from .arrays import Array, Matrix, offsets_of
+from .dataset import Dataset
+from .errors import InputError, listing
+from .features import Categories, Features, compact, dense, stored_values
+
+Scaling: TypeAlias = Literal["none", "standard", "row-sum", "row-norm"]
+
+_MOST_CATEGORIES = 1000
+# Small degrees have a bucket each; larger ones share buckets that widen by half an octave.
+_DEGREE_BUCKETS = np.unique(np.append(np.arange(1, 9), np.round(2 ** np.arange(3, 12.1, 0.5))))
+
+
+class Encoding(BaseModel):
+    """What was learned about the training features. It is saved with a model."""
+
+    scaling: Scaling
+    width: int
+    names: list[str]
+    centres: list[float]  # empty where values are not standardised
+    spreads: list[float]
+    centred: bool
+    gapped: list[int]  # columns that get a second, 0-or-1 column saying "missing"
+    vocabularies: dict[str, list[str]]
+
+    @classmethod
+    def fit(cls, dataset: Dataset, scaling: Scaling) -> "Encoding":
+        features, train = dataset.features, dataset.split.train
+        nodes = train if dataset.level == "node" else dataset.edges.nodes_of(train)
+        numeric = features.numeric[nodes]
+        centres = spreads = np.empty(0)
+        gaps = _gaps(numeric)
+        # Centring would fill in a wide sparse matrix, so that is only rescaled.
+        centred = scaling == "standard" and not (sp.issparse(numeric) and numeric.shape[1] > 256)
+        if scaling == "standard":
+            centres, spreads = _moments(numeric, gaps)
+        return cls(
+            scaling=scaling,
+            width=numeric.shape[1],
+            names=list(features.names),
+            centres=centres.tolist(),
+            spreads=spreads.tolist(),
+            centred=centred,
+            gapped=np.flatnonzero(gaps.sum(axis=0)).tolist(),
+            vocabularies={c.name: _vocabulary(c, nodes) for c in features.categorical},
+        )
+
+    @property
+    def featureless(self) -> bool:
+        return self.width == 0 and not self.vocabularies
+
+    def apply(self, features: Features) -> Matrix:
+        """Scaled numbers, then their gap flags, then one-hot categories; all ones if none."""
+        self._check_columns(features)
+        if self.featureless:
+            return np.ones((features.numeric.shape[0], 1), np.float32)
+        numeric = features.numeric
+        if self.names and list(features.names) != self.names:
+            position = {name: index for index, name in enumerate(features.names)}
+            numeric = numeric[:, [position[name] for name in self.names]]
+        blocks = [self._scaled(numeric)] if self.width else []
+        if self.gapped:
+            blocks.append(_gaps(numeric[:, self.gapped]))
+        if self.vocabularies:
+            columns = {column.name: column for column in features.categorical}
+            codes = [_recoded(columns[name], known) for name, known in self.vocabularies.items()]
+            blocks.append(one_hot(codes, [len(known) for known in self.vocabularies.values()]))
+        return join_columns(blocks)
+
+    def _scaled(self, numeric: Matrix) -> Matrix:
+        if self.centred:
+            centres, spreads = np.float32(self.centres), np.float32(self.spreads)
+            return np.nan_to_num((dense(numeric) - centres) / spreads, copy=False)
+        numeric = _without_gaps(numeric)
+        if self.scaling == "standard":
+            return numeric * (1 / np.float32(self.spreads))
+        if self.scaling == "none":
+            return numeric
+        power = 1 if self.scaling == "row-sum" else 2
+        lengths = (abs(numeric) ** power).sum(axis=1) ** (1 / power)
+        return numeric * (1 / np.where(lengths > 0, lengths, 1))[:, None]
+
+    def _check_columns(self, features: Features) -> None:
+        kinds = {
+            "numeric": (self.names, features.names),
+            "categorical": (self.vocabularies, [column.name for column in features.categorical]),
+        }
+        for kind, (needed, found) in kinds.items():
+            if missing := sorted(set(needed) - set(found)):
+                raise InputError(f"The data lacks the model's {kind} columns: {listing(missing)}.")
+        if self.width and not self.names and features.numeric.shape[1] != self.width:
+            raise InputError(
+                f"The model takes {self.width:,} numeric features, "
+                f"and the data has {features.numeric.shape[1]:,}."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A learner's input matrix. With `shows_labels`, a training node's last entry is its label."""
+
+    matrix: Matrix
+    shows_labels: bool = False
+
+
+def degree_features(degrees: Array) -> Matrix:
+    """What stands in for features where there are none: log degree, and degree by bucket."""
+    buckets = one_hot([np.digitize(degrees, _DEGREE_BUCKETS)], [len(_DEGREE_BUCKETS) + 1])
+    return join_columns([np.log1p(degrees)[:, None] / 2, buckets])
+
+
+def one_hot(codes: list[Array], sizes: list[int]) -> Matrix:
+    """Sparse indicator columns for several coded columns. A code of -1 sets none."""
+    table = np.stack(codes, axis=1)
+    present = table >= 0
+    starts = offsets_of(sizes).astype(np.int32)
+    columns = (table + starts[:-1])[present]
+    rows = offsets_of(present.sum(axis=1))
+    values = np.ones(len(columns), np.float32)
+    return sp.csr_array((values, columns, rows), shape=(len(table), max(starts[-1], 1)))
+
+
+def join_columns(blocks: list[Matrix]) -> Matrix:
+    if len(blocks) == 1:
+        return compact(blocks[0])
+    return compact(sp.hstack([sp.csr_array(block) for block in blocks], format="csr"))
+
+
+def _gaps(numeric: Matrix) -> Matrix:
+    if not sp.issparse(numeric):
+        return np.isnan(numeric)
+    return sp.csr_array((np.isnan(numeric.data), numeric.indices, numeric.indptr), numeric.shape)
+
+
+def _without_gaps(numeric: Matrix) -> Matrix:
+    if np.isnan(stored_values(numeric)).any():
+        numeric = numeric.copy()
+        np.nan_to_num(stored_values(numeric), copy=False)
+    return numeric
+
+
+def _moments(numeric: Matrix, gaps: Matrix) -> tuple[Array, Array]:
+    counts = np.maximum(numeric.shape[0] - gaps.sum(axis=0), 1)
+    filled = _without_gaps(numeric).astype(np.float64)
+    means = filled.sum(axis=0) / counts
+    variances = (filled * filled).sum(axis=0) / counts - means**2
+    varies = variances > 1e-13 * means**2
+    return means, np.sqrt(np.where(varies, variances, np.maximum(means**2, 1)))
+
+
+def _vocabulary(column: Categories, nodes: Array) -> list[str]:
+    counts = np.bincount(column.codes[nodes] + 1, minlength=len(column.values) + 1)[1:]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
+    return [column.values[code] for code in np.sort(commonest) if counts[code]]
+
+
+def _recoded(column: Categories, vocabulary: list[str]) -> Array:
+    """Codes into `vocabulary`, with -1 for missing values and those that training never saw."""
+    position = {value: code for code, value in enumerate(vocabulary)}
+    codes = np.array([*(position.get(value, -1) for value in column.values), -1], np.int32)
+    return codes.take(column.codes)

@@ -1,0 +1,99 @@
+"""Node features as they were read: numbers, dense or sparse, and categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from .arrays import Array, Matrix
+from .errors import InputError
+from .limits import require_memory
+
+_SPARSE_BELOW_DENSITY = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """One categorical column: for each node an index into `values`, or -1 where it is missing."""
+
+    name: str
+    codes: Array
+    values: tuple[str, ...]
+
+    @classmethod
+    def from_integers(cls, name: str, column: Array) -> "Categories":
+        import pandas as pd
+
+        codes, values = pd.factorize(column, sort=True)
+        return cls(name, codes.astype(np.int32), tuple(str(int(value)) for value in values))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`numeric` is float32 with a row for each node and NaN in gaps; it may have no columns.
+
+    `names` is empty where the source does not name its numeric columns.
+    """
+
+    numeric: Matrix
+    names: tuple[str, ...] = ()
+    categorical: tuple[Categories, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        nodes: int,
+        numeric: Matrix | None = None,
+        names: Sequence[str] = (),
+        categorical: Sequence[Categories] = (),
+    ) -> "Features":
+        """Checked features, stored the same way whichever format they came from."""
+        numeric = np.empty((nodes, 0)) if numeric is None else numeric
+        if numeric.ndim != 2 or numeric.dtype.kind not in "biuf":
+            raise InputError("the features must be a two-dimensional array of numbers.")
+        for rows in [numeric.shape[0], *(len(column.codes) for column in categorical)]:
+            if rows != nodes:
+                raise InputError(f"there are {nodes:,} nodes but {rows:,} rows of features.")
+        require_memory(64 * numeric.shape[1], f"a set of {numeric.shape[1]:,} feature columns")
+        with np.errstate(over="ignore"):
+            numeric = compact(numeric)
+        if np.isinf(stored_values(numeric)).any():
+            entries = sp.coo_array(numeric)
+            row, column = (axis[np.isinf(entries.data).argmax()] for axis in entries.coords)
+            raise InputError(f"feature {column} of node {row} is infinite.")
+        return cls(numeric, tuple(names), tuple(categorical))
+
+    @property
+    def count(self) -> int:
+        return int(self.numeric.shape[1]) + len(self.categorical)
+
+    @property
+    def bag_of_words(self) -> bool:
+        """Whether the numbers look like counts over a vocabulary: many, mostly 0, none negative."""
+        nodes, columns = self.numeric.shape
+        values = stored_values(self.numeric)
+        mostly_zero = np.count_nonzero(values) < 0.5 * nodes * columns
+        return bool(columns >= 50 and mostly_zero and (values >= 0).all())
+
+
+def stored_values(matrix: Matrix) -> Array:
+    values: Array = matrix.data if sp.issparse(matrix) else matrix
+    return values
+
+
+def compact(matrix: Matrix) -> Matrix:
+    """The matrix in float32: CSR where that multiplies faster than dense, else dense."""
+    filled = np.count_nonzero(stored_values(matrix))
+    if filled >= _SPARSE_BELOW_DENSITY * matrix.shape[0] * matrix.shape[1]:
+        return np.ascontiguousarray(dense(matrix), dtype=np.float32)
+    sparse = sp.csr_array(matrix, dtype=np.float32, copy=True)
+    sparse.sum_duplicates()
+    sparse.eliminate_zeros()
+    sparse.indptr, sparse.indices = sparse.indptr.astype(np.int32), sparse.indices.astype(np.int32)
+    return sparse
+
+
+def dense(matrix: Matrix) -> Array:
+    array: Array = matrix.toarray() if sp.issparse(matrix) else matrix
+    return array

@@ -1,0 +1,107 @@
+"""Scores. Each takes the true labels and the model's outputs: probabilities, or numbers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .errors import InputError, suggestion
+from .labels import Labels, Task
+
+_RARE_CLASS_SHARE = 0.2
+
+
+def _accuracy(truth: Array, outputs: Array) -> float:
+    if truth.ndim == 1:
+        return float(np.mean(outputs.argmax(axis=1) == truth))
+    return _over_columns(lambda y, p: float(np.mean((p > 0.5) == y)), truth, outputs)
+
+
+def _balanced_accuracy(truth: Array, outputs: Array) -> float:
+    totals = np.bincount(truth)
+    correct = np.bincount(truth, weights=outputs.argmax(axis=1) == truth)
+    return float(np.mean(correct[totals > 0] / totals[totals > 0]))
+
+
+def _over_columns(score: Callable[[Array, Array], float], truth: Array, outputs: Array) -> float:
+    """The mean score of the columns that have one, as OGB averages its tasks."""
+    if truth.ndim == 1:  # each class against the rest; of two classes, the second is the positive
+        classes = np.arange(outputs.shape[1])[1 if outputs.shape[1] == 2 else 0 :]
+        truth, outputs = (truth[:, None] == classes).astype(float), outputs[:, classes]
+    columns = zip(truth.T, outputs.T, ~np.isnan(truth.T), strict=True)
+    scores = np.array([score(y[known], p[known]) for y, p, known in columns if known.any()])
+    defined = scores[~np.isnan(scores)]
+    return float(defined.mean()) if len(defined) else float("nan")
+
+
+def _hits_by_threshold(truth: Array, outputs: Array) -> tuple[Array, Array]:
+    """True and false positives at each distinct output, from the highest down."""
+    order = np.argsort(-outputs)
+    ends = np.append(np.flatnonzero(np.diff(outputs[order])), len(order) - 1)
+    hits = np.cumsum(truth[order], dtype=np.float64)[ends]
+    return hits, ends + 1 - hits
+
+
+def _roc_auc(truth: Array, outputs: Array) -> float:
+    if truth.min() == truth.max():
+        return float("nan")
+    hits, false = _hits_by_threshold(truth, outputs)
+    return float(np.trapezoid(np.append(0, hits), np.append(0, false)) / (hits[-1] * false[-1]))
+
+
+def _average_precision(truth: Array, outputs: Array) -> float:
+    if truth.min() == truth.max():
+        return float("nan")
+    hits, false = _hits_by_threshold(truth, outputs)
+    return float(np.sum(np.diff(hits, prepend=0) * hits / (hits + false)) / hits[-1])
+
+
+def _mae(truth: Array, outputs: Array) -> float:
+    return float(np.mean(np.abs(truth - outputs)))
+
+
+def _rmse(truth: Array, outputs: Array) -> float:
+    return float(np.sqrt(np.mean((truth - outputs) ** 2)))
+
+
+@dataclass(frozen=True)
+class Metric:
+    function: Callable[[Array, Array], float]
+    tasks: tuple[Task, ...]
+    by_column: bool = True
+    maximise: bool = True
+
+    def __call__(self, truth: Array, outputs: Array) -> float:
+        """The score, or NaN where the labels leave it undefined."""
+        if self.by_column:
+            return _over_columns(self.function, truth, outputs)
+        return self.function(truth, outputs)
+
+    def gain(self, score: float) -> float:
+        """The score with the sign that makes more better."""
+        return score if self.maximise else -score
+
+
+METRICS = {
+    "accuracy": Metric(_accuracy, ("classification", "multitask"), by_column=False),
+    "balanced-accuracy": Metric(_balanced_accuracy, ("classification",), by_column=False),
+    "roc-auc": Metric(_roc_auc, ("classification", "multitask")),
+    "average-precision": Metric(_average_precision, ("classification", "multitask")),
+    "mae": Metric(_mae, ("regression",), maximise=False),
+    "rmse": Metric(_rmse, ("regression",), maximise=False),
+}
+
+
+def check_metric(name: str, task: Task) -> None:
+    fitting = [known for known, metric in METRICS.items() if task in metric.tasks]
+    if name not in fitting:
+        raise InputError(f"'{name}' is not a metric for {task}. {suggestion(name, fitting)}")
+
+
+def default_metric(labels: Labels, train: Array) -> str:
+    """The metric for data that names none. Accuracy says little where one of two classes is rare."""
+    if labels.task != "classification":
+        return "rmse" if labels.task == "regression" else "roc-auc"
+    shares = np.bincount(labels.values[train]) / len(train)
+    return "roc-auc" if len(shares) == 2 and shares.min() < _RARE_CLASS_SHARE else "accuracy"
