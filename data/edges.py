@@ -59,10 +59,16 @@ class Edges:
         return np.repeat(np.arange(self.nodes, dtype=np.int32), self.degrees)
 
     @cached_property
-    def reverse(self) -> Array:
-        """For each entry, the position of its opposite direction."""
-        positions: Array = self.matrix(np.arange(len(self.neighbours), dtype=np.int32)).tocsc().data
-        return positions
+    def pairs(self) -> tuple[Array, Array]:
+        """Each entry's number among its graph's undirected edges, and each graph's count of them.
+
+        Both directions share a number, counted from 1. A loop has 0.
+        """
+        upper = self.rows < self.neighbours
+        running = np.cumsum(np.append(False, upper), dtype=np.int32)
+        bounds = self.offsets[self.graph_offsets]
+        numbers = (running[1:] - np.repeat(running[bounds[:-1]], np.diff(bounds))) * upper
+        return numbers + self.matrix(numbers).tocsc().data, np.diff(running[bounds])
 
     @cached_property
     def with_loops(self) -> "Edges":
@@ -110,8 +116,9 @@ class Edges:
 
     def only(self, kept: Array) -> "Edges":
         """The same nodes with the entries that a symmetric mask keeps."""
-        offsets = offsets_of(kept)[self.offsets].astype(np.int32)
-        return Edges(offsets, self.neighbours[kept], self.graph_offsets)
+        positions = np.flatnonzero(kept)
+        offsets = np.searchsorted(positions, self.offsets).astype(np.int32)
+        return Edges(offsets, self.neighbours.take(positions), self.graph_offsets)
 
     def by_distance(self, start: Array, hops: int) -> tuple[Array, list[int]]:
         """All nodes, nearest to `start` first, and how many lie within 0, 1 ... `hops` of it."""

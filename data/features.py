@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -69,6 +70,11 @@ class Features:
         return int(self.numeric.shape[1]) + len(self.categorical)
 
     @property
+    def width(self) -> int:
+        """The number of columns once categories are spelled out one-hot."""
+        return int(self.numeric.shape[1]) + sum(len(each.values) for each in self.categorical)
+
+    @cached_property
     def bag_of_words(self) -> bool:
         """Whether the numbers look like counts over a vocabulary: many, mostly 0, none negative."""
         nodes, columns = self.numeric.shape

@@ -1,0 +1,31 @@
+"""One factor on an ensemble's logits, so that its probabilities mean what they say."""
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.labels import Task
+from .objective import probabilities
+
+_LOG_FACTORS = (-25.0, 7.0)
+_MOST_ITEMS = 10_000
+_STEPS = 18
+
+
+def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
+    """The inverse temperature with the least log loss on these items. It changes no ranking."""
+    if task == "regression":
+        return 1.0
+    sample = slice(None, None, -(-len(labels) // _MOST_ITEMS))
+    logits, labels = logits[sample], labels[sample]
+    classes = logits.shape[1] if task == "classification" else 2
+    truth = np.eye(classes)[labels] if task == "classification" else labels
+    # Platt's smoothing: without it, a perfect validation score would ask for certainty.
+    truth = (truth * len(labels) + 1) / (len(labels) + classes)
+
+    # The loss is convex in the factor, so bisect on the sign of its slope.
+    low, high = _LOG_FACTORS
+    for _ in range(_STEPS):
+        middle = (low + high) / 2
+        slope = np.nansum((probabilities(logits * np.exp(middle), task) - truth) * logits)
+        low, high = (low, middle) if slope > 0 else (middle, high)
+    return float(np.exp((low + high) / 2))

@@ -1,0 +1,97 @@
+"""The loss that a learner minimises, and what its raw scores mean."""
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from scipy import special
+from torch import Tensor
+from torch.nn import functional
+
+from ..data import METRICS, Dataset
+from ..data.arrays import Array
+from ..data.labels import Task
+from ..models.sparse import to_tensor
+
+
+class Target(BaseModel):
+    """What is predicted. Regression targets are learned standardised. Saved with a model."""
+
+    task: Task
+    names: list[str | int]
+    centres: list[float] = []
+    spreads: list[float] = []
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Target":
+        labels = dataset.labels
+        target = cls(task=labels.task, names=list(labels.names))
+        if labels.task == "regression":
+            trained = np.ma.masked_invalid(labels.values[dataset.split.train].astype(np.float64))
+            spreads = trained.std(axis=0).filled(0)
+            target.centres = trained.mean(axis=0).filled(0).tolist()
+            target.spreads = np.where(spreads > 0, spreads, 1).tolist()
+        return target
+
+    def outputs(self, scores: Array) -> Array:
+        """Probabilities, or numbers in the labels' own units."""
+        if self.task == "regression":
+            return np.asarray(scores * self.spreads + self.centres)
+        return probabilities(scores, self.task)
+
+    def predictions(self, outputs: Array) -> Array:
+        if self.task == "classification":
+            return np.array(self.names)[outputs.argmax(axis=1)]
+        values = (outputs > 0.5).astype(np.int64) if self.task == "multitask" else outputs
+        return values[:, 0] if len(self.names) == 1 else values
+
+
+def probabilities(logits: Array, task: Task) -> Array:
+    logits = logits.astype(np.float64, copy=False)
+    return np.asarray(
+        special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
+    )
+
+
+class Objective:
+    """Holds the training and validation labels. The test labels never enter it."""
+
+    def __init__(self, dataset: Dataset, target: Target, device: torch.device) -> None:
+        split, self.target, self.device = dataset.split, target, device
+        self.metric, self.absolute = METRICS[dataset.metric], dataset.metric == "mae"
+        self.train, self.items = split.train, dataset.items
+        self.validation_labels = dataset.labels.values[split.validation]
+        seen = np.concatenate([split.train, split.validation])
+        labels = np.zeros_like(dataset.labels.values)
+        labels[seen] = dataset.labels.values[seen]
+        self.training_labels = labels[split.train]
+
+        self.importance = np.ones(dataset.items, np.float32)
+        if dataset.metric == "balanced-accuracy":
+            counts = np.bincount(self.training_labels, minlength=len(target.names))
+            self.importance[:] = (len(split.train) / len(counts) / np.maximum(counts, 1))[labels]
+        if target.task == "regression":
+            labels = ((labels - target.centres) / target.spreads).astype(np.float32)
+        self._known = to_tensor((~np.isnan(labels)).astype(np.float32), device)
+        self._labels = to_tensor(np.nan_to_num(labels), device)
+
+    def weights(self, sample_weights: Array) -> Tensor:
+        """Each item's weight in the loss. Training weights average 1, to keep decay in scale."""
+        weights = self.importance.copy()
+        boosted = weights[self.train] * sample_weights
+        weights[self.train] = boosted / boosted.mean()
+        return to_tensor(weights, self.device)
+
+    def loss(self, scores: Tensor, items: Tensor, weights: Tensor) -> Tensor:
+        labels = self._labels.index_select(0, items)
+        if self.target.task == "classification":
+            # The same as cross_entropy, whose kernel is slow on few columns.
+            true = scores.gather(1, labels[:, None]).squeeze(1)
+            return (scores.logsumexp(1) - true) @ weights / len(items)
+        if self.target.task == "multitask":
+            losses = functional.binary_cross_entropy_with_logits(scores, labels, reduction="none")
+        else:
+            losses = (scores - labels).abs() if self.absolute else (scores - labels).square()
+        return (losses * self._known.index_select(0, items)).mean(1) @ weights / len(items)
+
+    def validation_score(self, scores: Array) -> float:
+        return self.metric(self.validation_labels, self.target.outputs(scores))

@@ -1,0 +1,65 @@
+"""Adam, and its learning-rate schedules."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+_PLATEAU_EPOCHS = 5
+_LEAST_RATE = 1e-5
+
+
+class Adam:
+    """`torch.optim.Adam`'s fused kernel, called directly.
+
+    The class around that kernel imports torch's compiler, which takes longer than training a
+    learner on a small graph, and adds its own work to every step.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+        self.parameters = [each for each in parameters if each.requires_grad]
+        self.weight_decay = weight_decay
+        self.means = [torch.zeros_like(each) for each in self.parameters]
+        self.squares = [torch.zeros_like(each) for each in self.parameters]
+        self.steps = torch.zeros((), device=self.parameters[0].device)
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        self.steps += 1
+        with torch.no_grad():
+            torch._fused_adam_(
+                self.parameters,
+                [each.contiguous() for each in gradients],
+                self.means,
+                self.squares,
+                [],
+                [self.steps] * len(self.parameters),
+                lr=rate,
+                beta1=0.9,
+                beta2=0.999,
+                weight_decay=self.weight_decay,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
+
+
+class Schedule:
+    """`plateau` halves the rate after five epochs without gain, and ends training below 1e-5."""
+
+    def __init__(self, kind: str, rate: float, epochs: int) -> None:
+        self.kind, self.first_rate, self.rate, self.epochs = kind, rate, rate, epochs
+        self._stalled = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self.kind == "plateau" and self.rate < min(_LEAST_RATE, self.first_rate)
+
+    def advance(self, epochs_done: int, *, improved: bool) -> None:
+        if self.kind == "cosine":
+            self.rate = self.first_rate * (1 + math.cos(math.pi * epochs_done / self.epochs)) / 2
+        elif self.kind == "plateau":
+            self._stalled = 0 if improved else self._stalled + 1
+            if self._stalled > _PLATEAU_EPOCHS:
+                self.rate, self._stalled = self.rate / 2, 0

@@ -1,0 +1,55 @@
+"""Where training runs, and the state of torch while it does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from ..data import Dataset, InputError
+from ..data.limits import require_memory
+from .settings import Settings
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = name.partition(":")
+    if kind not in ("cpu", "cuda") or not (index or "0").isdigit():
+        raise InputError(f"device cannot be {name!r}: it should be auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(f"{name} was asked for, but torch sees no such GPU on this machine.")
+    return torch.device(name)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Give torch a random stream of its own, and leave the caller's as it was."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        # Weight decay drives unused weights to denormal numbers, on which a CPU is very slow.
+        torch.set_flush_denormal(True)
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+
+
+def require_room(settings: Settings, dataset: Dataset) -> None:
+    """Refuse settings whose weights and activations, at the very least, exceed this machine."""
+    assert isinstance(settings.width, int)
+    assert settings.layers
+    width, layers, inputs = settings.width, settings.layers, dataset.features.width
+    terms = settings.cheb_order if settings.architecture == "cheb" else 1
+    weights = terms * (inputs + (layers - 1) * width) * width
+    if settings.architecture == "sage-pool" and not settings.embed:
+        weights += inputs**2
+    nodes = dataset.edges.nodes * min(settings.batch_size / dataset.edges.graphs, 1)
+    floats = (4 + settings.rounds) * weights + 2 * nodes * width * (layers - 1)
+    require_memory(
+        4 * floats,
+        f"{settings.rounds} rounds of {settings.architecture} with width {width:,} and "
+        f"{layers} layers on this data",
+    )

@@ -1,0 +1,75 @@
+"""The saved form of an ensemble: `model.json` and `weights.safetensors`. Neither can run code."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import safetensors.torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from ..data import DataOptions, InputError
+from ..data.dataset import Level
+from ..data.encoding import Encoding
+from ..data.known_labels import KnownLabels
+from .objective import Target
+
+MODEL_FORMAT = 1
+_DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+
+
+class Round(BaseModel):
+    architecture: str
+    inputs: int
+    vote_weight: float
+    calibration: float  # the factor on the ensemble's logits when it ends with this round
+
+
+class Description(BaseModel):
+    """Everything about a fitted ensemble but its weights."""
+
+    format: int = MODEL_FORMAT
+    settings: dict[str, Any]
+    seed: int
+    level: Level
+    metric: str
+    target: Target
+    encoding: Encoding
+    known_labels: KnownLabels | None
+    reading: DataOptions
+    rounds: list[Round] = []
+
+
+def write_model(folder: Path, description: Description, weights: dict[str, Tensor]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Both files are complete before either replaces an earlier model's.
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        scratch = Path(name)
+        (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(weights))
+        (scratch / _DESCRIPTION).write_text(description.model_dump_json(), encoding="utf-8")
+        for file in (_WEIGHTS, _DESCRIPTION):
+            (scratch / file).replace(folder / file)
+
+
+def read_model(folder: Path) -> tuple[Description, dict[str, Tensor]]:
+    """`folder` is a model's own, or the output folder of a `search` or `train`."""
+    if not (folder / _DESCRIPTION).exists():
+        folder = folder / "model"
+    if not (folder / _DESCRIPTION).exists():
+        raise InputError(f"{folder.parent} holds no saved model. Has its search finished?")
+    try:
+        content = json.loads((folder / _DESCRIPTION).read_bytes())
+        if content["format"] > MODEL_FORMAT:
+            raise InputError(f"{folder} was saved by a later gnnboost. Upgrade to read it.")
+        return Description.model_validate(content), safetensors.torch.load_file(folder / _WEIGHTS)
+    except (
+        OSError,
+        KeyError,
+        TypeError,
+        json.JSONDecodeError,
+        pydantic.ValidationError,
+        safetensors.SafetensorError,
+    ) as error:
+        raise InputError(f"{folder}: the model is damaged. {error}") from None

@@ -1,0 +1,112 @@
+"""The one training loop: fits one learner to weighted items, on top of a running score."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..models import Learner
+from .feed import Feed, evaluate
+from .objective import Objective
+from .optimiser import Adam, Schedule
+from .settings import Settings
+
+_DIVERGED_GROWTH = 1e5
+
+
+class DivergedError(ArithmeticError):
+    """A learner's loss blew up, so it has no score."""
+
+    def __init__(self, when: str) -> None:
+        super().__init__(
+            f"The learner diverged {when}. Lower learning_rate, or set norm to batch or layer."
+        )
+
+
+def train_learner(
+    learner: Learner,
+    feed: Feed,
+    objective: Objective,
+    settings: Settings,
+    weights: Tensor,
+    offset: Tensor | None,
+    random: np.random.Generator,
+) -> int:
+    """Train in place and return the epochs run. Early stopping restores the best weights.
+
+    `weights` and `offset` have a row for every item; `offset` is added to the learner's scores.
+    """
+    assert settings.epochs
+    assert settings.learning_rate
+    optimiser = Adam(learner.parameters(), settings.weight_decay or 0.0)
+    schedule = Schedule(settings.schedule, settings.learning_rate, settings.epochs)
+    watch = None
+    if settings.patience or settings.schedule == "plateau":
+        watch = _Validation(learner, feed, objective, weights, offset, settings.stop_on)
+    first_loss = None
+    for epoch in range(1, settings.epochs + 1):
+        learner.train()
+        losses = []
+        for batch in feed.training(settings.edge_dropout, random):
+            scores = learner(batch.graph)
+            if offset is not None:
+                scores = scores + offset.index_select(0, batch.items)
+            counted = weights.index_select(0, batch.items)
+            if batch.counted is not None:
+                counted = counted * batch.counted
+            loss = objective.loss(scores, batch.items, counted)
+            optimiser.step(loss, schedule.rate)
+            losses.append(loss.detach())
+        first_loss = first_loss or max(float(losses[0]), 1.0)
+        mean_loss = float(torch.stack(losses).mean())
+        if not mean_loss < _DIVERGED_GROWTH * first_loss:
+            raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
+        schedule.advance(epoch, improved=watch is None or watch.improved(epoch))
+        if schedule.exhausted or (watch and 0 < settings.patience <= epoch - watch.best_epoch):
+            break
+    if watch and settings.patience:
+        watch.restore_best()
+    return epoch
+
+
+class _Validation:
+    """Scores the learner after each epoch, and keeps a copy of its best weights."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        feed: Feed,
+        objective: Objective,
+        weights: Tensor,
+        offset: Tensor | None,
+        stop_on: str,
+    ) -> None:
+        self.learner, self.batches, self.objective = learner, feed.validation, objective
+        self.items = torch.cat([batch.items for batch in self.batches])
+        self.weights = weights[self.items]
+        self.offset = 0.0 if offset is None else offset[self.items]
+        self.by_metric = stop_on == "metric"
+        self.live = [*learner.parameters(), *learner.buffers()]
+        self.kept = [each.detach().clone() for each in self.live]
+        self.best, self.best_epoch = (math.inf, math.inf), 0
+
+    @torch.no_grad()
+    def improved(self, epoch: int) -> bool:
+        scores = evaluate(self.learner, self.batches) + self.offset
+        loss = float(self.objective.loss(scores, self.items, self.weights))
+        if not math.isfinite(loss):
+            raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")
+        cost = loss
+        if self.by_metric:
+            score = self.objective.validation_score(scores.cpu().numpy())
+            cost = -self.objective.metric.gain(score)
+        if (cost, loss) >= self.best:
+            return False
+        self.best, self.best_epoch = (cost, loss), epoch
+        torch._foreach_copy_(self.kept, self.live)
+        return True
+
+    @torch.no_grad()
+    def restore_best(self) -> None:
+        torch._foreach_copy_(self.live, self.kept)

@@ -1,0 +1,47 @@
+"""The built-in architectures by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from . import layers
+from .blueprint import Blueprint
+from .custom import CustomLearner, import_learner
+from .learner import Learner
+from .network import Network
+
+# "all" adds what the graph can supply, such as degrees and known labels, to the features.
+Sees: TypeAlias = Literal["all", "features", "ones"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    layer: type[layers.Layer]
+    sees: Sees = "all"
+    settings: tuple[str, ...] = ()  # those that mean nothing to other architectures
+
+
+ARCHITECTURES = {
+    "cheb": Architecture(layers.Chebyshev, settings=("cheb_order", "lambda_max")),
+    "gcn": Architecture(layers.GCN),
+    "sage-mean": Architecture(layers.SageMean),
+    "sage-pool": Architecture(layers.SagePool),
+    "gat": Architecture(layers.GAT, settings=("heads",)),
+    "gin": Architecture(layers.GIN),
+    "features": Architecture(layers.Pointwise, sees="features"),
+    # Mean, max and attention would keep all-ones inputs constant; symmetric scaling does not.
+    "edges": Architecture(layers.GCN, sees="ones"),
+}
+
+
+def sees(architecture: str) -> Sees:
+    return ARCHITECTURES[architecture].sees if architecture in ARCHITECTURES else "all"
+
+
+def build_learner(
+    architecture: str, blueprint: Blueprint, settings: Mapping[str, Any] | None = None
+) -> Learner:
+    """A new learner. A user's own, named `module:Class`, gets the `settings` that it asks for."""
+    if architecture in ARCHITECTURES:
+        return Network(ARCHITECTURES[architecture].layer, blueprint)
+    return CustomLearner(import_learner(architecture), blueprint, settings or {})

@@ -1,0 +1,109 @@
+"""The user's own torch module, written with DGL or PyG layers, as a learner."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..data import Edges, InputError
+from .blueprint import Blueprint
+from .graph import Graph
+from .learner import Learner
+from .sparse import SparseMatrix, to_tensor
+
+_NO_DGL = (
+    "needs DGL, which is not installed. DGL 1.1.3 exists for Python 3.11 only; "
+    "on a later Python, write the learner with PyG."
+)
+
+
+def import_learner(path: str) -> type[nn.Module]:
+    """The class named by `module:Class`, from an installed package or the working folder."""
+    module_name, _, class_name = path.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module_name), class_name)
+    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
+        lacks_dgl = isinstance(error, ImportError) and (error.name or "").split(".")[0] == "dgl"
+        cause = _NO_DGL if lacks_dgl else f"cannot be imported: {error}"
+        raise InputError(f"The learner {path} {cause}") from None
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise InputError(f"The learner {path} is not a subclass of torch.nn.Module.")
+    if len(_named_parameters(found)) < 2:
+        raise InputError(f"The learner {path} must take the input and output sizes first.")
+    return found
+
+
+def own_settings(learner: type[nn.Module]) -> dict[str, Any]:
+    """The constructor's parameters after the two sizes, with their defaults."""
+    return {parameter.name: parameter.default for parameter in _named_parameters(learner)[2:]}
+
+
+def _named_parameters(learner: type[nn.Module]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(learner).parameters.values()
+    return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+
+
+class CustomLearner(Learner):
+    """Calls `forward(x, edge_index[, batch])` as PyG does, or else `forward(graph, x)` as DGL."""
+
+    def __init__(
+        self, learner: type[nn.Module], blueprint: Blueprint, settings: Mapping[str, Any]
+    ) -> None:
+        super().__init__()
+        asked = {name: settings[name] for name in own_settings(learner) if name in settings}
+        self.module = learner(blueprint.inputs, blueprint.outputs, **asked)
+        self.blueprint = blueprint
+        self._takes = inspect.signature(learner.forward).parameters
+        if "edge_index" not in self._takes and importlib.util.find_spec("dgl") is None:
+            raise InputError(f"The learner {learner.__name__} takes no edge_index, so {_NO_DGL}")
+
+    def forward(self, graph: Graph) -> Tensor:
+        x = graph.inputs
+        if isinstance(x, SparseMatrix):
+            x = _DENSE[x] if x in _DENSE else _DENSE.setdefault(x, x.to_dense())
+        edges = graph.edges
+        if "edge_index" in self._takes:
+            batch = {"batch": to_tensor(edges.graph_of_node, graph.device)}
+            extra = batch if "batch" in self._takes else {}
+            out: Tensor = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)
+        else:
+            if graph not in _DGL_GRAPHS:
+                _DGL_GRAPHS[graph] = _dgl_graph(edges, graph.device)
+            out = self.module(_DGL_GRAPHS[graph].local_var(), x)
+
+        pooled = self.blueprint.readout is not None and len(out) == edges.graphs
+        if out.shape[1:] != (self.blueprint.outputs,) or not (pooled or len(out) == edges.nodes):
+            raise InputError(
+                f"The learner returned shape {tuple(out.shape)}. It must return "
+                f"{self.blueprint.outputs} columns, and one row for each node or graph."
+            )
+        return out if pooled else graph.collect(out, self.blueprint.readout)
+
+
+# A single graph is shown again every epoch, and converting it each time would dominate.
+_DENSE: WeakKeyDictionary[SparseMatrix, Tensor] = WeakKeyDictionary()
+_DGL_GRAPHS: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
+
+
+def _edge_index(edges: Edges, device: torch.device) -> Tensor:
+    return to_tensor(np.stack([edges.neighbours, edges.rows], dtype=np.int64), device)
+
+
+def _dgl_graph(edges: Edges, device: torch.device) -> Any:
+    import dgl
+
+    host = torch.device("cpu")
+    graph = dgl.graph(tuple(_edge_index(edges, host)), num_nodes=edges.nodes)
+    graph.set_batch_num_nodes(torch.tensor(edges.sizes))
+    graph.set_batch_num_edges(torch.tensor(np.diff(edges.offsets[edges.graph_offsets])).long())
+    return graph.to(device)

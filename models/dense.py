@@ -1,0 +1,59 @@
+"""Linear maps and dropout, for node states that are dense or, at the input, sparse."""
+
+import math
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from .sparse import SparseMatrix
+
+States: TypeAlias = Tensor | SparseMatrix
+
+
+def top_rows(h: States, rows: int) -> States:
+    if isinstance(h, SparseMatrix):
+        return h.top(rows, h.shape[1])
+    return h if len(h) == rows else h[:rows]
+
+
+def top(h: Tensor, rows: int) -> Tensor:
+    return h if len(h) == rows else h[:rows]
+
+
+def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
+    """A weight of shape (inputs, outputs), scaled as one of `terms` that are summed."""
+    bound = math.sqrt(6 / (terms * inputs + outputs))
+    return nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
+
+
+def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
+    """`h @ weight + plus`."""
+    product = h @ weight
+    return product if plus is None else product.add_(plus)
+
+
+class Linear(nn.Module):
+    def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
+        super().__init__()
+        self.weight = glorot(inputs, outputs)
+        self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+
+    def forward(self, h: States) -> Tensor:
+        return project(h, self.weight, self.bias)
+
+
+def dropout(h: Tensor, rate: float) -> Tensor:
+    """Dropout from one random byte an element, so the rate is rounded to a 256th."""
+    cut = min(round(rate * 256), 255)
+    if cut == 0:
+        return h
+    words = torch.empty(-(-h.numel() // 8), dtype=torch.int64, device=h.device)
+    draws = words.random_(-(2**63), None).view(torch.uint8)[: h.numel()].view(h.shape)
+    return h * draws.to(h.dtype).ge_(cut).mul_(256 / (256 - cut))
+
+
+def input_dropout(h: States, rate: float) -> States:
+    if isinstance(h, SparseMatrix):
+        return SparseMatrix(h.pattern, dropout(h.values, rate)) if rate else h
+    return dropout(h, rate)

@@ -1,0 +1,116 @@
+"""What a learner is shown: edges, inputs, and which outputs are wanted."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data import Edges
+from ..data.arrays import Array
+from .blueprint import Readout
+from .dense import States, project, top
+from .maximum import row_maximum
+from .sparse import Pattern, SparseMatrix, to_tensor
+
+# Gives each entry's value, and whether the resulting matrix is symmetric.
+Weighting: TypeAlias = Callable[["Graph"], tuple[Array, bool]]
+
+_SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
+
+
+@dataclass(eq=False)
+class Graph:
+    """One graph or a packed batch.
+
+    Where the nodes are ordered by distance from the wanted ones, `within[d]` counts those at most
+    `d` hops away. A layer with `d` hops still to come then computes only that many rows, which
+    changes no wanted output and no gradient.
+    """
+
+    edges: Edges
+    inputs: States
+    device: torch.device
+    wanted: Tensor | int | None = None  # node indices, a count of leading nodes, or all
+    within: Sequence[int] = ()
+    lambda_max: Array | None = None  # for each graph, where a layer needs it
+    _operators: dict[Weighting, SparseMatrix] = field(default_factory=dict, init=False)
+
+    def rows(self, hops: int) -> int:
+        return self.within[hops] if self.within else self.edges.nodes
+
+    def with_inputs(self, inputs: States) -> "Graph":
+        """The same graph, sharing its operators, with other inputs."""
+        graph = copy.copy(self)
+        graph.inputs = inputs
+        return graph
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return Pattern(self.edges.offsets, self.edges.neighbours, self.edges.nodes, self.device)
+
+    def pattern(self, hops: int) -> Pattern:
+        """The edges into the rows needed with `hops` to come, from those one hop further out."""
+        return self._pattern.top(self.rows(hops), self.rows(hops + 1))
+
+    def operator(self, weighting: Weighting, hops: int) -> SparseMatrix:
+        if weighting not in self._operators:
+            values, symmetric = weighting(self)
+            on_device = to_tensor(values, self.device)
+            self._operators[weighting] = SparseMatrix(self._pattern, on_device, symmetric=symmetric)
+        return self._operators[weighting].top(self.rows(hops), self.rows(hops + 1))
+
+    def projects_first(self, h: States, outputs: int, hops: int) -> bool:
+        """Whether `A (h W)` costs less than `(A h) W`."""
+        if isinstance(h, SparseMatrix):
+            return True
+        pattern, inputs = self.pattern(hops), h.shape[1]
+        more_dense = (pattern.width - pattern.height) * inputs * outputs
+        return more_dense < _SPARSE_COST * pattern.entries * (inputs - outputs)
+
+    def convolve(
+        self, weighting: Weighting, h: States, weight: Tensor, plus: Tensor, hops: int
+    ) -> Tensor:
+        """`A h W + plus`, multiplied in the cheaper order."""
+        operator = self.operator(weighting, hops)
+        if isinstance(h, SparseMatrix) or self.projects_first(h, weight.shape[1], hops):
+            return (operator @ project(h, weight)).add_(plus)
+        return project(operator @ h, weight, plus)
+
+    def collect(self, h: Tensor, readout: Readout | None) -> Tensor:
+        """One row for each wanted item: a node's own state, or a graph's pooled states."""
+        if readout is None:
+            if isinstance(self.wanted, Tensor):
+                return h.index_select(0, self.wanted)
+            return top(h, self.wanted or len(h))
+        members = Pattern(self.edges.graph_offsets, np.arange(len(h)), len(h), self.device)
+        if readout == "max":
+            return row_maximum(members, h)
+        sizes = self.edges.sizes
+        shares = np.repeat(1 / sizes if readout == "mean" else np.ones(len(sizes)), sizes)
+        return SparseMatrix(members, to_tensor(shares.astype(np.float32), self.device)) @ h
+
+
+def summed(graph: Graph) -> tuple[Array, bool]:
+    return np.ones(len(graph.edges.neighbours), np.float32), True
+
+
+def averaged(graph: Graph) -> tuple[Array, bool]:
+    degrees = graph.edges.degrees
+    return np.repeat(1 / np.maximum(degrees, 1).astype(np.float32), degrees), False
+
+
+def normalised(graph: Graph) -> tuple[Array, bool]:
+    """`D^-1/2 A D^-1/2`."""
+    return symmetrically_scaled(graph.edges, graph.edges.degrees), True
+
+
+def symmetrically_scaled(edges: Edges, degrees: Array) -> Array:
+    scale = np.maximum(degrees, 1).astype(np.float32) ** -0.5
+    values: Array = np.repeat(scale, edges.degrees)
+    values *= scale.take(edges.neighbours)
+    return values

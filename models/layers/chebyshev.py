@@ -1,0 +1,63 @@
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...data.arrays import Array
+from ..blueprint import Blueprint
+from ..dense import States, glorot, project, top, top_rows
+from ..graph import Graph, symmetrically_scaled
+from ..sparse import SparseMatrix
+from .base import Layer
+
+
+class Chebyshev(Layer):
+    """`sum_k T_k(L~) h W_k + b` over `cheb_order` terms (Defferrard et al.).
+
+    `L~ = 2 L / lambda_max - I` with `L = I - D^-1/2 A D^-1/2`, and
+    `T_0 = I`, `T_1 = L~`, `T_k = 2 L~ T_k-1 - T_k-2`.
+    """
+
+    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
+        terms = blueprint.cheb_order
+        self.hops = terms - 1
+        # With lambda_max 2 the diagonal of L~ is zero. Otherwise loops give it a place.
+        self.loops = self.needs_lambda_max = blueprint.lambda_max == "exact"
+        self.weights = nn.ParameterList(glorot(inputs, outputs, terms=terms) for _ in range(terms))
+
+    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+        weights = list(self.weights)
+        if isinstance(h, SparseMatrix) or (
+            self.hops and graph.projects_first(h, len(self.bias), hops)
+        ):
+            return self._by_clenshaw(graph, h, weights, hops)
+        terms = [h]
+        for k in range(1, len(weights)):
+            term = graph.operator(_scaled_laplacian, hops + self.hops - k) @ terms[-1]
+            # lerp(a, b, 2) is 2b - a in one pass.
+            terms.append(term if k == 1 else torch.lerp(top(terms[-2], len(term)), term, 2.0))
+        out: Tensor = self.bias
+        for term, weight in zip(terms, weights, strict=True):
+            out = project(top(term, graph.rows(hops)), weight, out)
+        return out
+
+    def _by_clenshaw(self, graph: Graph, h: States, weights: list[Tensor], hops: int) -> Tensor:
+        """The same sum from the highest term down, which lets each term be projected first."""
+        sums: list[Tensor] = []
+        for k in reversed(range(len(weights))):
+            total = project(top_rows(h, graph.rows(hops + k)), weights[k])
+            if sums:
+                spread = graph.operator(_scaled_laplacian, hops + k) @ sums[-1]
+                total = total.add_(spread, alpha=2 if k else 1)
+            if len(sums) > 1:
+                total = total.sub_(top(sums[-2], len(total)))
+            sums.append(total)
+        return sums[-1].add_(self.bias)
+
+
+def _scaled_laplacian(graph: Graph) -> tuple[Array, bool]:
+    edges = graph.edges
+    if graph.lambda_max is None:
+        return np.negative(symmetrically_scaled(edges, edges.degrees)), True
+    scale = np.repeat(2 / graph.lambda_max, np.diff(edges.offsets[edges.graph_offsets]))
+    off_diagonal = -scale * symmetrically_scaled(edges, edges.degrees - 1)
+    return np.where(edges.rows == edges.neighbours, scale - 1, off_diagonal), True

@@ -1,0 +1,18 @@
+from torch import Tensor
+
+from ..blueprint import Blueprint
+from ..dense import States, glorot
+from ..graph import Graph, normalised
+from .base import Layer
+
+
+class GCN(Layer):
+    """`D^-1/2 (A + I) D^-1/2 h W + b`, where `D` counts the loops (Kipf and Welling)."""
+
+    loops = True
+
+    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
+        self.weight = glorot(inputs, outputs)
+
+    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+        return graph.convolve(normalised, h, self.weight, self.bias, hops)

@@ -1,0 +1,141 @@
+"""Sparse matrices whose products are fast in both directions, on CPU and CUDA."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from ..data.arrays import Array, Matrix
+
+
+def to_tensor(array: Array, device: torch.device) -> Tensor:
+    """The array as a tensor, sharing its memory on CPU, even if Ray has made it read-only."""
+    return torch.from_dlpack(np.ascontiguousarray(array)).to(device)
+
+
+class Pattern:
+    """Where a CSR matrix has entries. Everything derived from it is computed once."""
+
+    def __init__(self, offsets: Array, columns: Array, width: int, device: torch.device) -> None:
+        self.host = offsets.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
+        self.offsets, self.columns = (to_tensor(array, device) for array in self.host)
+        self.height, self.width, self.entries = len(offsets) - 1, width, len(columns)
+        self.device = device
+        self._tops: dict[tuple[int, int], Pattern] = {}
+        self._repeats: dict[int, Pattern] = {}
+
+    @cached_property
+    def rows(self) -> Tensor:
+        rows = np.repeat(np.arange(self.height, dtype=np.int32), np.diff(self.host[0]))
+        return to_tensor(rows, self.device)
+
+    @cached_property
+    def transposed(self) -> tuple["Pattern", Tensor]:
+        """The transpose, and the position here of each of its entries."""
+        offsets, columns = self.host
+        positions = np.arange(self.entries, dtype=np.int32)
+        flipped = sp.csr_array((positions, columns, offsets), (self.height, self.width)).tocsc()
+        pattern = Pattern(flipped.indptr, flipped.indices, self.height, self.device)
+        return pattern, to_tensor(flipped.data, self.device)
+
+    def top(self, height: int, width: int) -> "Pattern":
+        """The first `height` rows, which must have no entry beyond column `width`."""
+        if (height, width) == (self.height, self.width):
+            return self
+        if (height, width) not in self._tops:
+            offsets, columns = self.host
+            top = Pattern(offsets[: height + 1], columns[: offsets[height]], width, self.device)
+            self._tops[height, width] = top
+        return self._tops[height, width]
+
+    def repeated(self, times: int) -> "Pattern":
+        """`times` copies along the diagonal."""
+        if times == 1:
+            return self
+        if times not in self._repeats:
+            offsets, columns = self.host
+            copies = np.arange(times, dtype=np.int32)[:, None]
+            starts = np.append(offsets[:-1] + copies * self.entries, times * self.entries)
+            moved = (columns + copies * self.width).ravel()
+            self._repeats[times] = Pattern(starts, moved, times * self.width, self.device)
+        return self._repeats[times]
+
+    def csr(self, values: Tensor) -> Tensor:
+        shape = (self.height, self.width)
+        return torch.sparse_csr_tensor(
+            self.offsets, self.columns, values, shape, check_invariants=False
+        )
+
+
+class SparseMatrix:
+    """Values on a pattern. `matrix @ dense` is differentiable in the values and in `dense`."""
+
+    def __init__(self, pattern: Pattern, values: Tensor, *, symmetric: bool = False) -> None:
+        self.pattern, self.values, self.symmetric = pattern, values, symmetric
+        self.shape = (pattern.height, pattern.width)
+        self._tops: dict[Pattern, SparseMatrix] = {}
+
+    @classmethod
+    def from_scipy(cls, matrix: Matrix, device: torch.device) -> "SparseMatrix":
+        pattern = Pattern(matrix.indptr, matrix.indices, matrix.shape[1], device)
+        return cls(pattern, to_tensor(matrix.data, device))
+
+    @cached_property
+    def _transposed(self) -> "SparseMatrix":
+        pattern, positions = self.pattern.transposed
+        return SparseMatrix(pattern, self.values.detach().index_select(0, positions))
+
+    def transposed(self) -> "SparseMatrix":
+        return self if self.symmetric else self._transposed
+
+    def top(self, height: int, width: int) -> "SparseMatrix":
+        pattern = self.pattern.top(height, width)
+        if pattern is self.pattern:
+            return self
+        if pattern not in self._tops:
+            self._tops[pattern] = SparseMatrix(pattern, self.values[: pattern.entries])
+        return self._tops[pattern]
+
+    def to_dense(self) -> Tensor:
+        dense = self.values.new_zeros(self.shape)
+        return dense.index_put_((self.pattern.rows, self.pattern.columns), self.values)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        if not torch.is_grad_enabled():
+            return _multiply(self, dense)
+        product: Tensor = _Product.apply(self.values, dense, self)
+        return product
+
+
+def _multiply(matrix: SparseMatrix, dense: Tensor) -> Tensor:
+    # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
+    pattern, weights = matrix.pattern, matrix.values.detach()
+    table = dense.detach().contiguous()
+    return torch.embedding_bag(
+        table, pattern.columns, pattern.offsets, False, 0, False, weights, True
+    )[0]
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, dense: Tensor, matrix: SparseMatrix) -> Tensor:
+        context.matrix = matrix
+        if context.needs_input_grad[0]:
+            context.save_for_backward(dense)
+        return _multiply(matrix, dense)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        matrix: SparseMatrix = context.matrix
+        gradient = gradient.contiguous()
+        for_values = for_dense = None
+        if context.needs_input_grad[0]:
+            where = matrix.pattern.csr(torch.zeros_like(matrix.values))
+            dense = context.saved_tensors[0]
+            for_values = torch.sparse.sampled_addmm(where, gradient, dense.t()).values()
+        if context.needs_input_grad[1]:
+            for_dense = _multiply(matrix.transposed(), gradient)
+        return for_values, for_dense, None
