@@ -23,7 +23,7 @@ from .calibration import calibration_factor
 from .feed import Feed, make_feed
 from .inputs import inputs_for
 from .objective import Objective, Target
-from .runtime import choose_device, require_room, seeded
+from .runtime import choose_device, fast_cpu, require_room, seeded
 from .saving import Description, Round, read_model, write_model
 from .settings import Settings
 from .training import DivergedError, train_learner
@@ -93,14 +93,14 @@ class Ensemble:
             architecture = booster.architecture(settings.architecture)
             sample_weights = booster.sample_weights()
             inputs = feeds.inputs(architecture).matrix.shape[1]
-            with seeded(int(random.integers(2**63)), self.device):
+            with seeded(int(random.integers(2**63)), self.device), fast_cpu():
                 learner = self._build(architecture, inputs)
                 feed, weights = feeds.feed(architecture, learner), objective.weights(sample_weights)
                 epochs += train_learner(learner, feed, objective, settings, weights, offset, random)
-            scores = feed.outputs(learner)
+                scores = feed.outputs(learner)
+                scores[dataset.split.train] = feed.training_outputs(learner, scores)
             if not np.isfinite(scores).all():
                 raise DivergedError("to outputs that are not finite")
-            scores[dataset.split.train] = feed.training_outputs(learner, scores)
             vote_weight = booster.judge(scores[dataset.split.train])
             running = tally.add(scores, vote_weight)
             if booster.fits_on_running_score:
@@ -143,7 +143,8 @@ class Ensemble:
         feeds = _Feeds(self.read(data), description, self.device)
         tally = Tally(BOOSTERS[description.settings["booster"]], description.target.task)
         for learner, entry in zip(self.learners, description.rounds, strict=True):
-            scores = feeds.feed(entry.architecture, learner).outputs(learner)
+            with fast_cpu():
+                scores = feeds.feed(entry.architecture, learner).outputs(learner)
             running = tally.add(scores, entry.vote_weight)
             yield description.target.outputs(running * entry.calibration)
 

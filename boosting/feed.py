@@ -1,6 +1,6 @@
 """Serves a dataset to a learner: one pruned view of a single graph, or packed mini-batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,9 @@ from ..data.arrays import Array
 from ..data.edge_dropout import drop_edges
 from ..data.encoding import Inputs
 from ..models import Graph, Learner
+from ..models.network import Network
 from ..models.sparse import SparseMatrix, to_tensor
+from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,12 @@ class Feed:
     def validation(self) -> list[Batch]:
         return list(self.evaluation(self.dataset.split.validation))
 
+    def shared_opening(self, learner: Learner, settings: Settings) -> Callable[[], Tensor] | None:
+        """A validation pass and the next training step have the same weights. Where nothing
+        random comes before the learner's first map, and it pays, this computes it for both.
+        """
+        return None
+
     def outputs(self, learner: Learner) -> Array:
         """The learner's outputs for every item."""
         return evaluate(learner, self.evaluation(np.arange(self.dataset.items))).cpu().numpy()
@@ -75,6 +83,18 @@ class SingleGraphFeed(Feed):
     def evaluation(self, items: Array) -> Iterator[Batch]:
         yield self._everything if len(items) == self.edges.nodes else self._view(items, prune=True)
 
+    def shared_opening(self, learner: Learner, settings: Settings) -> Callable[[], Tensor] | None:
+        random = settings.input_dropout or settings.edge_dropout or self.inputs.shows_labels
+        if random or not isinstance(learner, Network):
+            return None
+        trained, validated = (
+            len(batch.graph.origins) for batch in (self._training_view, *self.validation)
+        )
+        # Sharing takes a forward and a backward pass over all nodes, and a little copying.
+        if 2 * trained + validated < 2.3 * self.edges.nodes:
+            return None
+        return lambda: learner.opening(self._everything.graph)
+
     def training_outputs(self, learner: Learner, outputs: Array) -> Array:
         if not self.inputs.shows_labels:
             return super().training_outputs(learner, outputs)
@@ -99,6 +119,7 @@ class SingleGraphFeed(Feed):
         nodes = order[: within[-1]] if prune else order
         graph = self._graph(self.edges.reordered(order), nodes, self.lambda_max)
         graph.wanted, graph.within = len(items), within if prune else ()
+        graph.origins = to_tensor(nodes, self.device)
         return Batch(graph, to_tensor(items, self.device))
 
 
@@ -160,8 +181,13 @@ def make_feed(
     return (GraphSetFeed if packed else SingleGraphFeed)(dataset, inputs, learner, device, size)
 
 
+def run(learner: Learner, batch: Batch, opening: Tensor | None = None) -> Tensor:
+    scores: Tensor = learner(batch.graph) if opening is None else learner(batch.graph, opening)
+    return scores
+
+
 @torch.no_grad()
-def evaluate(learner: Learner, batches: Iterator[Batch] | list[Batch]) -> Tensor:
+def evaluate(learner: Learner, batches: Iterable[Batch], opening: Tensor | None = None) -> Tensor:
     if learner.training:
         learner.eval()
-    return torch.cat([learner(batch.graph) for batch in batches])
+    return torch.cat([run(learner, batch, opening) for batch in batches])

@@ -1,13 +1,20 @@
 """Where training runs, and the state of torch while it does."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from ..data import Dataset, InputError
 from ..data.limits import require_memory
 from .settings import Settings
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def choose_device(name: str) -> torch.device:
@@ -29,12 +36,33 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         if device.type == "cuda":
             with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
-        # Weight decay drives unused weights to denormal numbers, on which a CPU is very slow.
-        torch.set_flush_denormal(True)
-        try:
+        yield
+
+
+@contextmanager
+def fast_cpu() -> Iterator[None]:
+    """Set up this process for training or predicting, and put it back afterwards."""
+    # Weight decay drives unused weights to denormal numbers, on which a CPU is very slow.
+    torch.set_flush_denormal(True)
+    _keep_freed_memory(True)
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
             yield
-        finally:
-            torch.set_flush_denormal(False)
+    finally:
+        _keep_freed_memory(False)
+        torch.set_flush_denormal(False)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(internal_api="openblas")
+
+
+def _keep_freed_memory(keep: bool) -> None:
+    """By default glibc hands each large tensor back, and the next one faults its pages in again."""
+    if _GLIBC is not None:
+        _GLIBC.mallopt(_M_MMAP_MAX, 0 if keep else 65_536)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1 if keep else 2**26)
 
 
 def require_room(settings: Settings, dataset: Dataset) -> None:

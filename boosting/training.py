@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..models import Learner
-from .feed import Feed, evaluate
+from .feed import Feed, evaluate, run
 from .objective import Objective
 from .optimiser import Adam, Schedule
 from .settings import Settings
@@ -44,12 +44,13 @@ def train_learner(
     watch = None
     if settings.patience or settings.schedule == "plateau":
         watch = _Validation(learner, feed, objective, weights, offset, settings.stop_on)
-    first_loss = None
+    share = feed.shared_opening(learner, settings) if watch else None
+    first_loss = opening = None
     for epoch in range(1, settings.epochs + 1):
         learner.train()
         losses = []
         for batch in feed.training(settings.edge_dropout, random):
-            scores = learner(batch.graph)
+            scores = run(learner, batch, opening)
             if offset is not None:
                 scores = scores + offset.index_select(0, batch.items)
             counted = weights.index_select(0, batch.items)
@@ -62,7 +63,8 @@ def train_learner(
         mean_loss = float(torch.stack(losses).mean())
         if not mean_loss < _DIVERGED_GROWTH * first_loss:
             raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
-        schedule.advance(epoch, improved=watch is None or watch.improved(epoch))
+        opening = share() if share else None
+        schedule.advance(epoch, improved=watch is None or watch.improved(epoch, opening))
         if schedule.exhausted or (watch and 0 < settings.patience <= epoch - watch.best_epoch):
             break
     if watch and settings.patience:
@@ -92,8 +94,8 @@ class _Validation:
         self.best, self.best_epoch = (math.inf, math.inf), 0
 
     @torch.no_grad()
-    def improved(self, epoch: int) -> bool:
-        scores = evaluate(self.learner, self.batches) + self.offset
+    def improved(self, epoch: int, opening: Tensor | None) -> bool:
+        scores = evaluate(self.learner, self.batches, opening) + self.offset
         loss = float(self.objective.loss(scores, self.items, self.weights))
         if not math.isfinite(loss):
             raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")

@@ -1,7 +1,7 @@
 """The built-in architectures by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from . import layers
@@ -43,5 +43,8 @@ def build_learner(
 ) -> Learner:
     """A new learner. A user's own, named `module:Class`, gets the `settings` that it asks for."""
     if architecture in ARCHITECTURES:
+        if sees(architecture) == "ones" and blueprint.norm == "none":
+            # All that differs between nodes is a ripple on a constant, too faint to learn from.
+            blueprint = replace(blueprint, norm="batch")
         return Network(ARCHITECTURES[architecture].layer, blueprint)
     return CustomLearner(import_learner(architecture), blueprint, settings or {})

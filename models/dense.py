@@ -1,8 +1,9 @@
 """Linear maps and dropout, for node states that are dense or, at the input, sparse."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,8 +30,36 @@ def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
 
 def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     """`h @ weight + plus`."""
-    product = h @ weight
+    if isinstance(h, Tensor) and h.is_cpu and torch.get_num_threads() == 1:
+        product: Tensor = _NumpyProduct.apply(h, weight)
+    else:
+        product = h @ weight
     return product if plus is None else product.add_(plus)
+
+
+class _NumpyProduct(torch.autograd.Function):
+    """NumPy's BLAS is up to five times as fast as torch's where one side is narrow.
+
+    It has a thread pool of its own, so it is used only where torch runs on one thread.
+    """
+
+    @staticmethod
+    def forward(context: Any, h: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(h, weight)
+        return _matmul(h, weight)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
+        h, weight = context.saved_tensors
+        for_h = _matmul(gradient, weight.t()) if context.needs_input_grad[0] else None
+        return for_h, _matmul(h.t(), gradient)
+
+
+def _matmul(left: Tensor, right: Tensor) -> Tensor:
+    product = left.new_empty(left.shape[0], right.shape[1])
+    with np.errstate(all="ignore"):  # divergence is reported by the training loop
+        np.dot(left.numpy(force=True), right.numpy(force=True), out=product.numpy())
+    return product
 
 
 class Linear(nn.Module):

@@ -38,6 +38,7 @@ class Graph:
     wanted: Tensor | int | None = None  # node indices, a count of leading nodes, or all
     within: Sequence[int] = ()
     lambda_max: Array | None = None  # for each graph, where a layer needs it
+    origins: Tensor = field(default_factory=torch.Tensor)  # a view's nodes in the whole graph
     _operators: dict[Weighting, SparseMatrix] = field(default_factory=dict, init=False)
 
     def rows(self, hops: int) -> int:

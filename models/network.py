@@ -4,19 +4,34 @@ import torch
 from torch import Tensor, nn
 
 from .blueprint import Blueprint
-from .dense import Linear, States, dropout, input_dropout, top, top_rows
+from .dense import Linear, dropout, input_dropout, top, top_rows
 from .graph import Graph
 from .layers import Layer
 from .learner import Learner
 
 
-class _BatchNorm(nn.BatchNorm1d):
+class _BatchNorm(nn.Module):
+    """Batch norm whose running statistics start from the first batch, not from 0 and 1.
+
+    With one step an epoch, the usual start would mislead early stopping for dozens of epochs.
+    """
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("variance", torch.ones(width))
+        self._batches = 0
+
     def forward(self, h: Tensor) -> Tensor:
-        if len(h) > 1:
-            return super().forward(h)
-        # One node has no spread of its own.
+        learning = self.training and len(h) > 1  # one node has no spread of its own
+        self._batches += learning
+        momentum = max(0.1, 2 / (self._batches + 1))
         return nn.functional.batch_norm(
-            h, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps
+            h, self.mean, self.variance, self.weight, self.bias, learning, momentum
         )
 
 
@@ -48,24 +63,35 @@ class Network(Learner):
         self.loops, self.needs_lambda_max = self.stack[0].loops, self.stack[0].needs_lambda_max
         self.batch_statistics = plan.norm == "batch" and hidden > 0
 
-    def forward(self, graph: Graph) -> Tensor:
-        plan, hops = self.blueprint, self.hops or 0
-        rate = plan.dropout if self.training else 0.0
-        h: States = top_rows(graph.inputs, graph.rows(hops))
+    def opening(self, graph: Graph) -> Tensor:
+        """The first map of the inputs: the embedding if there is one, else the first layer."""
+        hops = self.hops or 0
+        h = top_rows(graph.inputs, graph.rows(hops))
         if self.training:
-            h = input_dropout(h, plan.input_dropout)
-        if self.embedding is not None:
-            h = self.embedding(h)
+            h = input_dropout(h, self.blueprint.input_dropout)
+        first = self.stack[0]
+        out: Tensor = self.embedding(h) if self.embedding else first(graph, h, hops - first.hops)
+        return out
+
+    def forward(self, graph: Graph, opening: Tensor | None = None) -> Tensor:
+        """`opening` may be given, as computed on the graph that this one is a view of."""
+        plan, hops = self.blueprint, self.hops or 0
+        if opening is None:
+            h = self.opening(graph)
+        else:
+            rows = graph.rows(hops if self.embedding else hops - self.stack[0].hops)
+            h = opening.index_select(0, graph.origins[:rows])
         for index, layer in enumerate(self.stack):
             hops -= layer.hops
-            out: Tensor = layer(graph, h, hops)
+            opened = index == 0 and not self.embedding
+            out = h if opened else layer(graph, h, hops)
             if index < len(self.norms):
                 out = torch.relu_(self.norms[index](out))
-                if plan.residual and (index or plan.embed) and isinstance(h, Tensor):
+                if plan.residual and not opened:
                     out = out + top(h, len(out))
-                out = dropout(out, rate)
+                out = dropout(out, plan.dropout if self.training else 0.0)
             h = out
-        outputs: Tensor = self.head(graph.collect(out, plan.readout))
+        outputs: Tensor = self.head(graph.collect(h, plan.readout))
         return outputs
 
 

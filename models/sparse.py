@@ -1,5 +1,6 @@
 """Sparse matrices whose products are fast in both directions, on CPU and CUDA."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -53,25 +54,47 @@ class Pattern:
 
     def repeated(self, times: int) -> "Pattern":
         """`times` copies along the diagonal."""
-        if times == 1:
-            return self
-        if times not in self._repeats:
-            offsets, columns = self.host
-            copies = np.arange(times, dtype=np.int32)[:, None]
-            starts = np.append(offsets[:-1] + copies * self.entries, times * self.entries)
-            moved = (columns + copies * self.width).ravel()
-            self._repeats[times] = Pattern(starts, moved, times * self.width, self.device)
-        return self._repeats[times]
+        if times > 1 and times not in self._repeats:
+            self._repeats[times] = _Repeated(self, times)
+        return self._repeats.get(times, self)
+
+    def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
+        """The matrix with these values, times `dense`. Not differentiable."""
+        # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
+        table, weights = dense.detach().contiguous(), values.detach()
+        bags = torch.embedding_bag(table, self.columns, self.offsets, False, 0, False, weights, True)
+        return bags[0]
+
+    def row_sums(self, values: Tensor) -> Tensor:
+        return self.multiply(values, values.new_ones(self.width, 1)).squeeze(1)
 
     def csr(self, values: Tensor) -> Tensor:
-        shape = (self.height, self.width)
-        return torch.sparse_csr_tensor(
-            self.offsets, self.columns, values, shape, check_invariants=False
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            return torch.sparse_csr_tensor(
+                self.offsets, self.columns, values, (self.height, self.width), check_invariants=False
+            )
+
+
+class _Repeated(Pattern):
+    def __init__(self, one: Pattern, times: int) -> None:
+        offsets, columns = one.host
+        copies = np.arange(times, dtype=np.int32)[:, None]
+        starts = np.append(offsets[:-1] + copies * one.entries, np.int32(times * one.entries))
+        moved = (columns + copies * one.width).ravel()
+        super().__init__(starts, moved, times * one.width, one.device)
+        # Holding `one` itself would make a cycle, and batches must be freed at once.
+        self._one, self._times = Pattern(offsets, columns, one.width, one.device), times
+
+    @cached_property
+    def transposed(self) -> tuple[Pattern, Tensor]:
+        flipped, positions = self._one.transposed
+        copies = torch.arange(self._times, dtype=torch.int32, device=self.device)[:, None]
+        return flipped.repeated(self._times), (positions + copies * flipped.entries).flatten()
 
 
 class SparseMatrix:
-    """Values on a pattern. `matrix @ dense` is differentiable in the values and in `dense`."""
+    """Values on a pattern. `matrix @ dense` is differentiable in `dense`."""
 
     def __init__(self, pattern: Pattern, values: Tensor, *, symmetric: bool = False) -> None:
         self.pattern, self.values, self.symmetric = pattern, values, symmetric
@@ -86,7 +109,7 @@ class SparseMatrix:
     @cached_property
     def _transposed(self) -> "SparseMatrix":
         pattern, positions = self.pattern.transposed
-        return SparseMatrix(pattern, self.values.detach().index_select(0, positions))
+        return SparseMatrix(pattern, self.values.index_select(0, positions))
 
     def transposed(self) -> "SparseMatrix":
         return self if self.symmetric else self._transposed
@@ -104,38 +127,18 @@ class SparseMatrix:
         return dense.index_put_((self.pattern.rows, self.pattern.columns), self.values)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        if not torch.is_grad_enabled():
-            return _multiply(self, dense)
-        product: Tensor = _Product.apply(self.values, dense, self)
+        if not (torch.is_grad_enabled() and dense.requires_grad):
+            return self.pattern.multiply(self.values, dense)
+        product: Tensor = _Product.apply(dense, self)
         return product
-
-
-def _multiply(matrix: SparseMatrix, dense: Tensor) -> Tensor:
-    # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
-    pattern, weights = matrix.pattern, matrix.values.detach()
-    table = dense.detach().contiguous()
-    return torch.embedding_bag(
-        table, pattern.columns, pattern.offsets, False, 0, False, weights, True
-    )[0]
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, values: Tensor, dense: Tensor, matrix: SparseMatrix) -> Tensor:
+    def forward(context: Any, dense: Tensor, matrix: SparseMatrix) -> Tensor:
         context.matrix = matrix
-        if context.needs_input_grad[0]:
-            context.save_for_backward(dense)
-        return _multiply(matrix, dense)
+        return matrix @ dense
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        matrix: SparseMatrix = context.matrix
-        gradient = gradient.contiguous()
-        for_values = for_dense = None
-        if context.needs_input_grad[0]:
-            where = matrix.pattern.csr(torch.zeros_like(matrix.values))
-            dense = context.saved_tensors[0]
-            for_values = torch.sparse.sampled_addmm(where, gradient, dense.t()).values()
-        if context.needs_input_grad[1]:
-            for_dense = _multiply(matrix.transposed(), gradient)
-        return for_values, for_dense, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return context.matrix.transposed() @ gradient, None

@@ -1,11 +1,10 @@
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from ..attention import attend
 from ..blueprint import Blueprint
 from ..dense import States, glorot, project
 from ..graph import Graph
-from ..sparse import SparseMatrix
 from .base import Layer
 
 
@@ -26,19 +25,14 @@ class GAT(Layer):
         self.as_target = glorot(self.heads, self.channels)
 
     def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
-        # Each head is a copy of the graph, so that one product serves them all.
-        pattern, rows = graph.pattern(hops).repeated(self.heads), graph.rows(hops)
-        z = project(h, self.weight).view(-1, self.heads, self.channels).transpose(0, 1).contiguous()
-        source, target = (torch.stack([self.as_source, self.as_target], 1) @ z.mT).unbind(1)
-        scores = source.flatten().index_select(0, pattern.columns)
-        scores = scores + target[:, :rows].flatten().index_select(0, pattern.rows)
-        scores = functional.leaky_relu(scores, 0.2)
-
-        largest = torch.segment_reduce(scores.detach(), "max", offsets=pattern.offsets, unsafe=True)
-        weights = (scores - largest.index_select(0, pattern.rows)).exp()
-        totals = weights.new_zeros(pattern.height).index_add(0, pattern.rows, weights)
-        weights = weights / totals.index_select(0, pattern.rows)
-
-        mixed = SparseMatrix(pattern, weights) @ z.view(-1, self.channels)
-        joined = mixed.view(self.heads, rows, self.channels).transpose(0, 1).flatten(1)
-        return joined[:, : len(self.bias)] + self.bias
+        z, rows = project(h, self.weight), graph.rows(hops)
+        # Both attention vectors of every head, as one matrix that scores all nodes at once.
+        own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
+        scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
+        source, target = project(z, scorer.view(z.shape[1], -1)).t().chunk(2)
+        by_head = z.view(-1, self.heads, self.channels).transpose(0, 1)
+        mixed = attend(graph.pattern(hops), source, target[:, :rows], by_head)
+        joined = mixed.transpose(0, 1).flatten(1)
+        if joined.shape[1] > len(self.bias):
+            joined = joined[:, : len(self.bias)]
+        return joined + self.bias
