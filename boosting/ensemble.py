@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -71,8 +71,13 @@ class Ensemble:
         deque(self.staged_fit(data), maxlen=0)
         return self
 
-    def staged_fit(self, data: Any) -> Iterator[Stage]:
-        """Fit round by round. The ensemble is usable after each, so the caller may stop early."""
+    def staged_fit(
+        self, data: Any, each_epoch: Callable[[], None] = lambda: None
+    ) -> Iterator[Stage]:
+        """Fit round by round. The ensemble is usable after each, so the caller may stop early.
+
+        `each_epoch` is called before every epoch, and may raise to abandon the round.
+        """
         started = time.perf_counter()
         dataset = data if isinstance(data, Dataset) and data.metric and data.splits else load(data)
         settings = self.settings.for_dataset(dataset)
@@ -96,7 +101,9 @@ class Ensemble:
             with seeded(int(random.integers(2**63)), self.device), fast_cpu():
                 learner = self._build(architecture, inputs)
                 feed, weights = feeds.feed(architecture, learner), objective.weights(sample_weights)
-                epochs += train_learner(learner, feed, objective, settings, weights, offset, random)
+                epochs += train_learner(
+                    learner, feed, objective, settings, weights, offset, random, each_epoch
+                )
                 scores = feed.outputs(learner)
                 scores[dataset.split.train] = feed.training_outputs(learner, scores)
             if not np.isfinite(scores).all():

@@ -1,11 +1,9 @@
 """The saved form of an ensemble: `model.json` and `weights.safetensors`. Neither can run code."""
 
-import json
 import tempfile
 from pathlib import Path
 from typing import Any
 
-import pydantic
 import safetensors.torch
 from pydantic import BaseModel
 from torch import Tensor
@@ -14,6 +12,7 @@ from ..data import DataOptions, InputError
 from ..data.dataset import Level
 from ..data.encoding import Encoding
 from ..data.known_labels import KnownLabels
+from ..data.versioned import read_versioned
 from .objective import Target
 
 MODEL_FORMAT = 1
@@ -55,21 +54,16 @@ def write_model(folder: Path, description: Description, weights: dict[str, Tenso
 
 def read_model(folder: Path) -> tuple[Description, dict[str, Tensor]]:
     """`folder` is a model's own, or the output folder of a `search` or `train`."""
-    if not (folder / _DESCRIPTION).exists():
+    if (folder / "model" / _DESCRIPTION).exists():
         folder = folder / "model"
-    if not (folder / _DESCRIPTION).exists():
-        raise InputError(f"{folder.parent} holds no saved model. Has its search finished?")
+    description = read_description(folder)
     try:
-        content = json.loads((folder / _DESCRIPTION).read_bytes())
-        if content["format"] > MODEL_FORMAT:
-            raise InputError(f"{folder} was saved by a later gnnboost. Upgrade to read it.")
-        return Description.model_validate(content), safetensors.torch.load_file(folder / _WEIGHTS)
-    except (
-        OSError,
-        KeyError,
-        TypeError,
-        json.JSONDecodeError,
-        pydantic.ValidationError,
-        safetensors.SafetensorError,
-    ) as error:
-        raise InputError(f"{folder}: the model is damaged. {error}") from None
+        return description, safetensors.torch.load_file(folder / _WEIGHTS)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder / _WEIGHTS} is damaged: {error}") from None
+
+
+def read_description(folder: Path) -> Description:
+    if not (folder / _DESCRIPTION).is_file():
+        raise InputError(f"{folder} holds no saved model. Has its search finished?")
+    return read_versioned(folder / _DESCRIPTION, Description, MODEL_FORMAT)

@@ -130,9 +130,9 @@ def learner_settings(architecture: str) -> dict[str, Any]:
 
 def applies(name: str, values: Mapping[str, Any]) -> bool:
     """Whether a setting has any effect, given the architecture and booster among `values`."""
-    architecture, booster = values["architecture"], values.get("booster")
+    architecture, booster = str(values["architecture"]), values.get("booster", "")
     if name == "shrinkage":
-        return booster is None or BOOSTERS[booster].shrinks
+        return booster not in BOOSTERS or BOOSTERS[booster].shrinks
     if name in learner_settings(architecture):
         return True
     if name not in Settings.model_fields:

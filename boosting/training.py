@@ -1,11 +1,13 @@
 """The one training loop: fits one learner to weighted items, on top of a running score."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..data.errors import TrainingError
 from ..models import Learner
 from .feed import Feed, evaluate, run
 from .objective import Objective
@@ -15,7 +17,7 @@ from .settings import Settings
 _DIVERGED_GROWTH = 1e5
 
 
-class DivergedError(ArithmeticError):
+class DivergedError(TrainingError):
     """A learner's loss blew up, so it has no score."""
 
     def __init__(self, when: str) -> None:
@@ -32,6 +34,7 @@ def train_learner(
     weights: Tensor,
     offset: Tensor | None,
     random: np.random.Generator,
+    each_epoch: Callable[[], None],
 ) -> int:
     """Train in place and return the epochs run. Early stopping restores the best weights.
 
@@ -47,6 +50,7 @@ def train_learner(
     share = feed.shared_opening(learner, settings) if watch else None
     first_loss = opening = None
     for epoch in range(1, settings.epochs + 1):
+        each_epoch()
         learner.train()
         losses = []
         for batch in feed.training(settings.edge_dropout, random):

@@ -75,6 +75,17 @@ class Encoding(BaseModel):
             blocks.append(one_hot(codes, [len(known) for known in self.vocabularies.values()]))
         return join_columns(blocks)
 
+    def unseen(self, features: Features) -> list[str]:
+        """A note for each categorical column with values that training never saw."""
+        notes = []
+        for column in features.categorical:
+            known = self.vocabularies.get(column.name, column.values)
+            if new := sorted(set(column.values) - set(known)):
+                notes.append(
+                    f"{column.name} values not seen in training, read as missing: {listing(new)}"
+                )
+        return notes
+
     def _scaled(self, numeric: Matrix) -> Matrix:
         if self.centred:
             centres, spreads = np.float32(self.centres), np.float32(self.spreads)

@@ -13,6 +13,10 @@ class InputError(ValueError):
     """Data, a setting or an option cannot be used. The message names the place and the cause."""
 
 
+class TrainingError(RuntimeError):
+    """Training failed, or failed too often for the command to go on."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known word, or lists them all."""
     words = sorted(known)

@@ -23,7 +23,7 @@ def demo(items: int = 900, classes: int = 3, seed: int = 0) -> Dataset:
     centre_of_leaf = np.repeat(np.arange(items), leaves)
     nodes = items + len(centre_of_leaf)
 
-    features = random.normal(scale=0.45, size=(nodes, 2 * classes))
+    features = random.normal(scale=0.3, size=(nodes, 2 * classes))
     features[np.flatnonzero(by_features), labels[by_features]] += 1.5
     telling = np.flatnonzero(by_both[centre_of_leaf])
     features[items + telling, classes + labels[centre_of_leaf[telling]]] += 1.0

@@ -62,7 +62,9 @@ class Pattern:
         """The matrix with these values, times `dense`. Not differentiable."""
         # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
         table, weights = dense.detach().contiguous(), values.detach()
-        bags = torch.embedding_bag(table, self.columns, self.offsets, False, 0, False, weights, True)
+        bags = torch.embedding_bag(
+            table, self.columns, self.offsets, False, 0, False, weights, True
+        )
         return bags[0]
 
     def row_sums(self, values: Tensor) -> Tensor:
@@ -72,7 +74,11 @@ class Pattern:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
             return torch.sparse_csr_tensor(
-                self.offsets, self.columns, values, (self.height, self.width), check_invariants=False
+                self.offsets,
+                self.columns,
+                values,
+                (self.height, self.width),
+                check_invariants=False,
             )
 
 

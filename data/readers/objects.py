@@ -52,7 +52,7 @@ def read(source: Any, options: DataOptions) -> Dataset:
 
 def _is_graph(thing: Any) -> bool:
     kind = type(thing)
-    return hasattr(kind, "ndata") or hasattr(kind, "to_dict") and hasattr(kind, "edge_stores")
+    return hasattr(kind, "ndata") or (hasattr(kind, "to_dict") and hasattr(kind, "edge_stores"))
 
 
 def _graph(item: Any) -> _Graph:

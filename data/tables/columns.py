@@ -138,7 +138,10 @@ class FeatureColumns:
         self, table: Table, rows: Array, taken: Collection[str | None], options: DataOptions
     ) -> None:
         """Add the table's feature columns. Node `i` takes its values from row `rows[i]`."""
-        numeric, categorical = set(map(plain, options.numeric)), set(map(plain, options.categorical))
+        numeric, categorical = (
+            set(map(plain, options.numeric)),
+            set(map(plain, options.categorical)),
+        )
         unused = {*taken, *map(plain, options.ignore)}
         for name in table.columns:
             declared = name in numeric or name in categorical

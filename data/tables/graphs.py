@@ -36,7 +36,9 @@ def graph_dataset(
     sources, targets = _end_rows(nodes, node_id, member, edges, ends)
     edges.refuse_any(graph_of_row[sources] != graph_of_row[targets], ends[1], "is in another graph")
     node_of_row = np.argsort(node_rows).astype(np.int32)
-    cleaned, notes = clean_edges(node_of_row[sources], node_of_row[targets], np.bincount(graph_of_row))
+    cleaned, notes = clean_edges(
+        node_of_row[sources], node_of_row[targets], np.bincount(graph_of_row)
+    )
     if unused := [n for n in _own_columns(edges) if n not in (*ends, *GRAPH_NAMES)]:
         notes.append(f"edge columns dropped, so every edge counts the same: {listing(unused)}")
 

@@ -33,7 +33,12 @@ def molecule_dataset(table: Table, options: DataOptions) -> Dataset:
     by_scaffold = options.split == "scaffold" and not table.find(["scaffold"])
     unsplit = options.model_copy(update={"split": None})
     split = columns.split_column(table, unsplit if by_scaffold else options)
-    taken = [smiles, name, split, *(() if options.predicting else map(table.require, options.ignore))]
+    taken = [
+        smiles,
+        name,
+        split,
+        *(() if options.predicting else map(table.require, options.ignore)),
+    ]
     label = [] if options.predicting else columns.label_columns(table, taken, options)
     labels, notes = Labels.unknown(table.rows), []
     if label:

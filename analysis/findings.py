@@ -1,0 +1,167 @@
+"""Every figure that the analysis reports, as plain tables."""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..data import METRICS
+from .intervals import difference_interval
+from .results import Comparison, Model
+from .solvable import gain_and_loss, jaccard, parts_measures, share_of
+
+Row: TypeAlias = dict[str, Any]
+
+_CONTROLS = ("single", "independent", "features", "edges", "constant")
+_MOST_INTERVALS = 20  # models a dataset; each costs a bootstrap
+
+
+@dataclass
+class Findings:
+    """`tables` maps a name to rows; an undefined value is None. `verdict` is in plain sentences."""
+
+    tables: dict[str, list[Row]]
+    verdict: list[str] = field(default_factory=list)
+    report: Path | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        report = self.report and str(self.report)
+        return {"verdict": self.verdict, "report": report, **self.tables}
+
+
+def tabulate(comparisons: list[Comparison]) -> dict[str, list[Row]]:
+    makers = {
+        "models": _models,
+        "differences": _differences,
+        "boosting": _boosting,
+        "parts": _parts,
+        "by_class": _by_class,
+        "by_size": _by_size,
+    }
+    tables = {
+        name: [{"dataset": each.name, **row} for each in comparisons for row in make(each)]
+        for name, make in makers.items()
+    }
+    return tables | {"jaccard": _jaccard(comparisons)}
+
+
+def ensembles(comparison: Comparison) -> list[Model]:
+    """The models under study, which the others are controls for."""
+    return [model for model in comparison.models if model.role not in _CONTROLS]
+
+
+def _models(comparison: Comparison) -> list[Row]:
+    return [
+        {
+            "model": model.name,
+            "metric": comparison.metric,
+            "seeds": len(model.runs),
+            "validation": float(model.values("validation").mean()),
+            "test": float(model.values("test").mean()),
+            "test_std": float(model.values("test").std(ddof=1)) if len(model.runs) > 1 else None,
+            "solvable": float(comparison.solved[model].mean()) if comparison.solved else None,
+            "seconds": float(model.values("seconds").mean()),
+            "collapsed_seeds": comparison.collapsed(model),
+        }
+        for model in comparison.models
+    ]
+
+
+def _differences(comparison: Comparison) -> list[Row]:
+    rows, gain = [], METRICS[comparison.metric].gain
+    best = sorted(ensembles(comparison), key=lambda m: -gain(m.values("validation").mean()))
+    for model in (each for each in comparison.models if each in best[:_MOST_INTERVALS]):
+        roles = _CONTROLS[:2] if model.family else _CONTROLS
+        for role in roles:
+            control = comparison.find(role, model)
+            if control is None or (model.family and control.family != model.family):
+                continue
+            # A winner that is itself independent learners is its own control.
+            same = model.runs[0].data.params == control.runs[0].data.params
+            low, high = (0.0, 0.0) if same else difference_interval(comparison, model, control)
+            ends = sorted([gain(low), gain(high)])
+            outcome = "better" if ends[0] > 0 else "worse" if ends[1] < 0 else "not shown to differ"
+            seconds = control.values("seconds").mean()
+            rows.append(
+                {
+                    "model": model.name,
+                    "against": role,
+                    "difference": float(
+                        model.values("test").mean() - control.values("test").mean()
+                    ),
+                    "low": low,
+                    "high": high,
+                    "outcome": "the same model" if same else outcome,
+                    "cost_ratio": float(model.values("seconds").mean() / seconds)
+                    if seconds
+                    else None,
+                }
+            )
+    return rows
+
+
+def _boosting(comparison: Comparison) -> list[Row]:
+    solved, rows = comparison.solved, []
+    for model in solved:
+        plain = comparison.find("single", model)
+        boosted = model.role == "independent" or model.role not in _CONTROLS
+        if boosted and plain and plain.family == model.family:
+            won, lost = solved[model] & ~solved[plain], solved[plain] & ~solved[model]
+            counts = {"items_won": int(won.sum()), "items_lost": int(lost.sum())}
+            rows.append(
+                {"model": model.name, **gain_and_loss(solved[plain], solved[model]), **counts}
+            )
+    return rows
+
+
+def _parts(comparison: Comparison) -> list[Row]:
+    solved, rows = comparison.solved, []
+    for model in solved:
+        features, edges = comparison.find("features", model), comparison.find("edges", model)
+        if features and edges and not {model.role, model.family} & {*_CONTROLS[2:]}:
+            measures = parts_measures(solved[model], solved[features], solved[edges])
+            rows.append({"model": model.name, **measures})
+    return rows
+
+
+def _by_group(comparison: Comparison, column: str, groups: dict[Any, Any]) -> list[Row]:
+    return [
+        {
+            "model": model.name,
+            column: name,
+            "items": int(mask.sum()),
+            "solvable": share_of(mask, solved),
+        }
+        for model, solved in comparison.solved.items()
+        for name, mask in groups.items()
+    ]
+
+
+def _by_class(comparison: Comparison) -> list[Row]:
+    names = comparison.items.summary["label_names"] if comparison.solved else []
+    return _by_group(comparison, "class", {n: comparison.labels == i for i, n in enumerate(names)})
+
+
+def _by_size(comparison: Comparison) -> list[Row]:
+    """By degree for nodes and by node count for graphs, in bands that double."""
+    sizes = comparison.items.sizes[comparison.models[0].tested]
+    bands = np.ceil(np.log2(sizes + 1)).astype(int)
+    bounds = {band: sorted({2**band // 2, 2**band - 1}) for band in np.unique(bands).tolist()}
+    groups = {" to ".join(map(str, ends)): bands == band for band, ends in bounds.items()}
+    return _by_group(comparison, "size", groups)
+
+
+def _jaccard(comparisons: list[Comparison]) -> list[Row]:
+    """Similarity over the test items of all the datasets that both models ran on."""
+    sets: dict[str, dict[str, Any]] = {}
+    for comparison in comparisons:
+        for model, solved in comparison.solved.items():
+            sets.setdefault(model.name, {})[comparison.name] = solved
+    rows = []
+    for first, second in combinations(sets, 2):
+        if shared := [name for name in sets[first] if name in sets[second]]:
+            pooled = [np.concatenate([sets[m][name] for name in shared]) for m in (first, second)]
+            rows.append({"model": first, "other": second, "jaccard": jaccard(*pooled)})
+    return rows

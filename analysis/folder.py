@@ -1,0 +1,62 @@
+"""The output folder of a search, a training or an experiment."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ..data import InputError
+from ..data.versioned import read_versioned
+from .secrets import redacted
+
+STUDY_FORMAT = 1
+
+
+class Manifest(BaseModel):
+    """`study.json`: which study a folder holds, and where its records are."""
+
+    format: int = STUDY_FORMAT
+    kind: Literal["search", "train", "experiment"]
+    name: str  # of the Optuna study and of the MLflow parent run
+    storage: str | None = None  # without its password; None for the folder's own file
+    tracking_uri: str | None = None
+    identity: dict[str, Any] = {}  # what a later launch must agree with
+    default_space: dict[str, Any] = {}
+    given_space: dict[str, Any] = {}
+
+
+class StudyFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.manifest_file = self.path / "study.json"
+        self.optuna_db, self.mlflow_db = self.path / "optuna.db", self.path / "mlflow.db"
+        self.artifacts, self.model = self.path / "artifacts", self.path / "model"
+        self.settings_file, self.report = self.path / "settings.yaml", self.path / "report.html"
+        self.space_file, self.tables = self.path / "space.yaml", self.path / "tables"
+
+    def read_manifest(self) -> Manifest:
+        if not self.manifest_file.is_file():
+            raise InputError(f"{self.path} is not the output folder of a gnnboost command.")
+        return read_versioned(self.manifest_file, Manifest, STUDY_FORMAT)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_whole(self.manifest_file, manifest.model_dump_json(indent=2))
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file so that a crash leaves either its old or its new content."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def remote_address(saved: str | None, given: str | None, flag: str) -> str | None:
+    """The address of a study's remote store. Its password is never saved, so it must be given."""
+    if given is None:
+        if saved and "***" in saved:
+            raise InputError(f"This study is kept at {saved}. Pass {flag} with the password.")
+        return saved
+    if saved is None:
+        raise InputError(f"This study is kept in its own folder, not at {redacted(given)}.")
+    return given

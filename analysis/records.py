@@ -1,0 +1,128 @@
+"""The format of what is logged to MLflow. `docs/formats.md` describes it for users."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..data import Dataset, InputError, Split
+from ..data.arrays import Array
+
+RECORD_FORMAT = 1
+PREDICTIONS = "predictions.parquet"
+VALIDATION, TEST = "validation", "test"
+
+
+class Tag:
+    FORMAT = "gnnboost.format"
+    STUDY = "gnnboost.study"
+    KIND = "gnnboost.kind"  # search, train or experiment; or trial, control-trial or final
+    KEY = "gnnboost.key"  # identifies a run's work, so that it is not done twice
+    DATASET = "gnnboost.dataset"
+    DATA = "gnnboost.data_fingerprint"
+    SPLIT = "gnnboost.split_fingerprint"
+    FAMILY = "gnnboost.family"  # in an experiment, the architecture
+    ROLE = "gnnboost.role"
+    CURRENT = "gnnboost.current"  # "false" once a longer search has replaced a final run
+    OUTCOME = "gnnboost.outcome"
+    REASON = "gnnboost.reason"
+    TRIAL = "optuna.trial"
+    PARENT = "mlflow.parentRunId"
+
+
+def items_artifact(data_fingerprint: str) -> str:
+    return f"data/{data_fingerprint}.parquet"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One fitted ensemble's outputs, for its split's validation items and then its test items."""
+
+    seed: int
+    fold: int
+    split: Split
+    outputs: Array
+
+
+def encode_predictions(dataset: Dataset, fits: Sequence[Fit]) -> bytes:
+    parts = [(fit.split.validation, fit.split.test) for fit in fits]
+    sizes = [len(validation) + len(test) for validation, test in parts]
+    tested = np.concatenate([np.repeat([0, 1], list(map(len, pair))) for pair in parts])
+    outputs = np.concatenate([fit.outputs for fit in fits]).astype(np.float32, copy=False)
+    columns = {
+        "seed": np.repeat([fit.seed for fit in fits], sizes),
+        "fold": np.repeat([fit.fold for fit in fits], sizes),
+        "part": pa.DictionaryArray.from_arrays(tested.astype(np.int8), [VALIDATION, TEST]),
+        "item": np.concatenate([part for pair in parts for part in pair]),
+    }
+    if dataset.labels.task == "classification":
+        columns["predicted"] = outputs.argmax(axis=1)
+    columns |= {f"output_{index}": column for index, column in enumerate(outputs.T)}
+    header = {"fingerprint": dataset.fingerprint, "label_names": dataset.labels.names}
+    return _encode(columns, header)
+
+
+def read_predictions(content: bytes, *, outputs: bool = True) -> dict[str, Array]:
+    """The columns of a predictions file; `outputs` joins its probabilities or numbers."""
+    file, _ = _open(content)
+    names = [name for name in file.schema_arrow.names if name.startswith("output_")]
+    others = [name for name in file.schema_arrow.names if name not in names]
+    table = file.read(others + names * outputs, use_threads=False)
+    columns = {name: table[name].to_numpy() for name in others if name != "part"}
+    part = table["part"].combine_chunks()
+    columns["tested"] = (np.asarray(part.dictionary) == TEST)[part.indices.to_numpy()]
+    if outputs:
+        columns["outputs"] = np.column_stack([table[name].to_numpy() for name in names])
+    return columns
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """What the analysis knows about a dataset. `sizes` is a node's degree, or a graph's nodes."""
+
+    summary: dict[str, Any]
+    ids: Array
+    labels: Array
+    sizes: Array
+
+
+def encode_items(dataset: Dataset) -> bytes:
+    labels, edges = dataset.labels.values, dataset.edges
+    columns = {
+        "id": pa.array(dataset.item_ids, pa.string()),
+        "size": edges.degrees if dataset.level == "node" else edges.sizes,
+        **{f"label_{i}": column for i, column in enumerate(labels.reshape(len(labels), -1).T)},
+    }
+    return _encode(columns, dataset.summary())
+
+
+def read_items(content: bytes) -> Items:
+    file, summary = _open(content)
+    table = file.read()
+    labels = np.column_stack([table[name].to_numpy() for name in table.column_names[2:]])
+    if summary["task"] == "classification":
+        labels = labels[:, 0]
+    return Items(summary, table["id"].to_numpy(), labels, table["size"].to_numpy())
+
+
+def _encode(columns: dict[str, Any], header: dict[str, Any]) -> bytes:
+    metadata = {"gnnboost": json.dumps({"format": RECORD_FORMAT, **header})}
+    repetitive = [name for name in ("seed", "fold", "part", "predicted") if name in columns]
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns, metadata=metadata), sink, use_dictionary=repetitive)
+    return bytes(sink.getvalue())
+
+
+def _open(content: bytes) -> tuple[Any, dict[str, Any]]:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"A logged table is damaged: {error}") from None
+    header = json.loads(file.schema_arrow.metadata[b"gnnboost"])
+    if header["format"] > RECORD_FORMAT:
+        raise InputError("These runs were logged by a later gnnboost. Upgrade to read them.")
+    return file, header

@@ -1,0 +1,191 @@
+"""The final runs in MLflow, grouped into models that may fairly be compared."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..data import METRICS, InputError
+from ..data.arrays import Array
+from ..data.errors import listing
+from .records import PREDICTIONS, Items, Tag, items_artifact, read_items, read_predictions
+from .solvable import seeds_needed, solving_threshold
+from .store import read_artifact
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A parent run and its finished children."""
+
+    client: "MlflowClient"
+    parent: "Run"
+    children: list["Run"]
+
+    def of_kind(self, kind: str) -> list["Run"]:
+        return [run for run in self.children if run.data.tags[Tag.KIND] == kind]
+
+
+@dataclass(eq=False)
+class Model:
+    """One configuration on one dataset, with a run for each seed."""
+
+    name: str
+    family: str
+    role: str
+    study: Study
+    runs: list["Run"]
+
+    def values(self, metric: str) -> Array:
+        return np.array([run.data.metrics.get(metric, 0.0) for run in self.runs])
+
+    def curve(self, metric: str) -> Array:
+        """The mean over seeds after each round."""
+        histories = [self.study.client.get_metric_history(r.info.run_id, metric) for r in self.runs]
+        by_step = [{point.step: point.value for point in history} for history in histories]
+        return np.array([np.mean([each[step] for each in by_step]) for step in sorted(by_step[0])])
+
+    @cached_property
+    def tested(self) -> Array:
+        return self._column(self.runs[0], "item")
+
+    @cached_property
+    def predicted(self) -> Array:
+        """Each seed's class for each test item."""
+        return np.stack([self._column(run, "predicted").astype(np.int32) for run in self.runs])
+
+    @cached_property
+    def outputs(self) -> Array:
+        return np.stack([self._column(run, "outputs") for run in self.runs])
+
+    def _column(self, run: "Run", name: str) -> Array:
+        content = read_artifact(run, self.study.client, PREDICTIONS)
+        columns = read_predictions(content, outputs=name == "outputs")
+        return np.asarray(columns[name][columns["tested"]])
+
+
+@dataclass(eq=False)
+class Comparison:
+    """The models of one dataset, which share its split and their number of seeds."""
+
+    name: str
+    items: Items
+    models: list[Model]
+
+    @property
+    def metric(self) -> str:
+        return str(self.items.summary["metric"])
+
+    @property
+    def classified(self) -> bool:
+        return bool(self.items.summary["task"] == "classification")
+
+    @property
+    def seeds(self) -> int:
+        return max(len(model.runs) for model in self.models)
+
+    @cached_property
+    def labels(self) -> Array:
+        return np.asarray(self.items.labels[self.models[0].tested])
+
+    @cached_property
+    def threshold(self) -> int | None:
+        classes = self.items.summary["classes"]
+        return solving_threshold(self.seeds, classes) if self.classified else None
+
+    @property
+    def why_no_solvable_sets(self) -> str | None:
+        if not self.classified:
+            return (
+                "Solvable sets count correct class predictions, so they do not apply to "
+                f"{self.items.summary['task']} labels."
+            )
+        if self.threshold is None:
+            classes = self.items.summary["classes"]
+            return (
+                f"With {classes} classes, even {self.seeds} correct of {self.seeds} could be luck. "
+                f"Solvable sets need at least {seeds_needed(classes)} seeds here."
+            )
+        return None
+
+    def correct_counts(self, model: Model) -> Array:
+        # The constant is logged once, and is the same for every seed.
+        repeats = self.seeds // len(model.runs)
+        return np.asarray((model.predicted == self.labels).sum(axis=0) * repeats)
+
+    @cached_property
+    def solved(self) -> dict[Model, Array]:
+        if self.threshold is None:
+            return {}
+        return {model: self.correct_counts(model) >= self.threshold for model in self.models}
+
+    def find(self, role: str, near: Model) -> Model | None:
+        """The model that plays `role` for another: in its family, else as a family of its own."""
+        models = sorted(self.models, key=lambda model: model.study is not near.study)
+        for family, wanted in [(near.family, role), (role, "single"), ("", role)]:
+            for model in models:
+                if (model.family, model.role) == (family, wanted):
+                    return model
+        return None
+
+    def collapsed(self, model: Model) -> int:
+        """How many of a model's seeds predict one and the same thing for every test item."""
+        if model.role == "constant":
+            return 0
+        by_class = self.classified and not METRICS[self.metric].by_column
+        values = model.predicted if by_class else model.outputs
+        spread = np.ptp(values, axis=1).reshape(len(values), -1).max(axis=1)
+        return int((spread < 1e-6).sum())
+
+
+def compare(studies: list[Study]) -> list[Comparison]:
+    """One comparison for each dataset. Refuses runs on different data, splits or seed counts."""
+    groups: dict[tuple[str, Study, str, str], list[Run]] = defaultdict(list)
+    for study in studies:
+        for run in study.of_kind("final"):
+            tags = run.data.tags
+            if tags.get(Tag.CURRENT) != "false":
+                groups[tags[Tag.DATASET], study, tags.get(Tag.FAMILY, ""), tags[Tag.ROLE]] += [run]
+    if not groups:
+        raise InputError(
+            "There are no finished final runs yet. Let the command that made them end."
+        )
+
+    by_dataset: dict[str, list[Model]] = defaultdict(list)
+    for (dataset, study, family, role), runs in groups.items():
+        origin = study.parent.info.run_name if len(studies) > 1 else ""
+        name = "/".join(filter(None, [origin, family, role]))
+        in_grid = study.parent.data.tags[Tag.KIND] == "experiment"
+        # Outside an experiment's grid, all runs are meant to be on one dataset, whatever its name.
+        key = dataset if in_grid else next(iter(groups))[0]
+        by_dataset[key].append(Model(name, family, role, study, runs))
+    return [_comparison(name, models) for name, models in by_dataset.items()]
+
+
+def _comparison(name: str, models: list[Model]) -> Comparison:
+    trained = [model for model in models if model.role != "constant"] or models
+    differences = {
+        "data": {m.name: m.runs[0].data.tags[Tag.DATA] for m in trained},
+        "splits": {m.name: m.runs[0].data.tags[Tag.SPLIT] for m in trained},
+        "metrics": {m.name: m.runs[0].data.params["metric"] for m in trained},
+        "numbers of seeds": {m.name: str(len(m.runs)) for m in trained},
+    }
+    for what, values in differences.items():
+        examples = {value: model for model, value in values.items()}
+        if len(examples) > 1:
+            shown = listing(f"{model} has {value}" for value, model in examples.items())
+            raise InputError(f"These runs have different {what} and cannot be compared: {shown}.")
+    study, fingerprint = models[0].study, models[0].runs[0].data.tags[Tag.DATA]
+    items = read_items(read_artifact(study.parent, study.client, items_artifact(fingerprint)))
+    return Comparison(name, items, sorted(models, key=_place))
+
+
+def _place(model: Model) -> tuple[bool, str, int]:
+    order = ["winner", "model", "single", "independent", "features", "edges"]
+    rank = order.index(model.role) if model.role in order else len(order)
+    return model.role == "constant", model.family, rank

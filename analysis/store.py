@@ -1,0 +1,128 @@
+"""Opens an MLflow store: a folder's own SQLite file, wherever it has moved, or a server."""
+
+import logging
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote, urlsplit
+
+from .folder import StudyFolder
+from .secrets import redacted
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+EXPERIMENT = "gnnboost"
+QUIET_MLFLOW = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # MLflow's own defaults keep trying an unreachable server for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+}
+for _name, _value in QUIET_MLFLOW.items():  # some are read when MLflow is imported
+    os.environ.setdefault(_name, _value)
+
+
+class StoreError(RuntimeError):
+    """The disk, the database or the tracking server failed. What was recorded before is safe."""
+
+
+@contextmanager
+def store_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        from mlflow.exceptions import MlflowException
+        from optuna.exceptions import StorageInternalError
+        from sqlalchemy.exc import SQLAlchemyError
+
+        kinds = (OSError, sqlite3.Error, SQLAlchemyError, MlflowException, StorageInternalError)
+        if not isinstance(error, kinds):
+            raise
+        cause = error.__cause__ if isinstance(error, StorageInternalError) else error
+        summary = redacted(str(cause).strip().partition("\n")[0])[:400]
+        raise StoreError(f"The study's records could not be read or written: {summary}") from None
+
+
+def sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{quote(str(path), safe='/ ')}"
+
+
+@contextmanager
+def created_whole(path: Path) -> Iterator[str]:
+    """The address of a new database that appears at `path` only once its tables are complete."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".creating-") as scratch:
+        yield sqlite_uri(Path(scratch) / path.name)
+        (Path(scratch) / path.name).replace(path)
+
+
+def open_client(folder: StudyFolder | None, tracking_uri: str | None) -> "MlflowClient":
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    if tracking_uri is not None:
+        return MlflowClient(_without_login(tracking_uri))
+    assert folder is not None
+    if not folder.mlflow_db.exists():
+        with created_whole(folder.mlflow_db) as uri:
+            MlflowClient(uri).create_experiment(EXPERIMENT, folder.artifacts.as_uri())
+    relocate(folder)
+    return MlflowClient(sqlite_uri(folder.mlflow_db))
+
+
+def relocate(folder: StudyFolder) -> None:
+    """MLflow stores absolute artifact paths. Point those of a moved or copied folder at itself."""
+    new = folder.artifacts.as_uri()
+    with closing(sqlite3.connect(folder.mlflow_db, timeout=60)) as database, database:
+        query = "SELECT experiment_id, artifact_location FROM experiments WHERE name = ?"
+        experiment, old = database.execute(query, (EXPERIMENT,)).fetchone()
+        if old != new:
+            database.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+                (new, experiment),
+            )
+            database.execute(
+                "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
+                "WHERE experiment_id = ?",
+                (new, len(old) + 1, experiment),
+            )
+
+
+def find_runs(client: "MlflowClient", tags: dict[str, str]) -> list["Run"]:
+    """Every run with these tags, oldest first. Their values must be ours, not users' text."""
+    experiment = client.get_experiment_by_name(EXPERIMENT)
+    if experiment is None:
+        return []
+    wanted = " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+    runs, token = [], None
+    while True:
+        page = client.search_runs([experiment.experiment_id], wanted, page_token=token)
+        runs += list(page)
+        if not (token := page.token):
+            return sorted(runs, key=lambda run: run.info.start_time)
+
+
+def read_artifact(run: "Run", client: "MlflowClient", name: str) -> bytes:
+    address = urlsplit(run.info.artifact_uri)
+    if address.scheme == "file":  # a tenth of the time that a download to a copy takes
+        return (Path(unquote(address.path)) / name).read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        return Path(client.download_artifacts(run.info.run_id, name, scratch)).read_bytes()
+
+
+def _without_login(uri: str) -> str:
+    """Hand a server's login to MLflow by its variables, so that no message of its can hold it."""
+    address = urlsplit(uri)
+    if not address.scheme.startswith("http") or address.password is None:
+        return uri
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(address.username or "")
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(address.password)
+    return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()

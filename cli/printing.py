@@ -1,0 +1,130 @@
+"""What people read in the terminal. Results go to standard output, and progress to the other."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+
+from ..data.errors import listing
+
+if TYPE_CHECKING:
+    from ..analysis import Findings
+    from ..tuning import Progress, SearchResult, TrainResult
+
+_SECONDS_BETWEEN_LOG_LINES = 5
+_MODEL_COLUMNS = {
+    "model": "model", "validation": "validation", "test": "test", "test_std": "s.d.",
+    "solvable": "solvable", "seconds": "seconds",
+}  # fmt: skip
+
+
+def _console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def live_progress() -> Iterator[Callable[["Progress"], None]]:
+    """One line that updates itself in a terminal, and an occasional line in a log."""
+    console, logged, last = _console(stderr=True), 0.0, ""
+    with Live("", console=console, transient=True, auto_refresh=False) as live:
+
+        def show(progress: "Progress") -> None:
+            nonlocal logged, last
+            if progress.note:
+                note(progress.note)
+            elif console.is_terminal:
+                live.update(_status(progress), refresh=True)
+            elif (line := _status(progress)) != last and (
+                time.time() - logged > _SECONDS_BETWEEN_LOG_LINES or progress.done == progress.total
+            ):
+                logged, last = time.time(), line
+                note(line)
+
+        yield show
+
+
+def _status(progress: "Progress") -> str:
+    count = f"{progress.done}" + (f"/{progress.total}" if progress.total else "")
+    parts = [f"{'Trials' if progress.stage == 'search' else 'Runs'} done: {count}"]
+    if progress.best is not None:
+        parts.append(f"best validation {progress.best:.4f}")
+    if progress.seconds_left:
+        parts.append(f"about {timedelta(seconds=round(progress.seconds_left))} left")
+    return ", ".join(parts)
+
+
+def table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], title: str = "") -> None:
+    grid = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    for key, heading in columns.items():
+        grid.add_column(heading, justify="left" if isinstance(rows[0][key], str) else "right")
+    for row in rows:
+        grid.add_row(*(_cell(row[key], 1 if key == "seconds" else 4) for key in columns))
+    _console().print(grid)
+
+
+def _cell(value: Any, digits: int = 4) -> str:
+    if isinstance(value, float):
+        return f"{value:.{digits}f}"
+    return "-" if value is None else str(value)
+
+
+def _settings(values: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{n}={v:.3g}" if isinstance(v, float) else f"{n}={v}" for n, v in values.items()
+    )
+
+
+def search_result(result: "SearchResult") -> None:
+    counts = ", ".join(f"{count} {name}" for name, count in result.trials.items() if count)
+    _console().print(f"Trials: {counts}. Trial {result.best_trial} won: {_settings(result.best)}\n")
+    if result.pareto:
+        columns = {name: name for name in ("trial", "validation", "seconds")}
+        table(result.pareto, columns, "Pareto front")
+    table(result.models, _MODEL_COLUMNS, f"The winner and its controls ({result.metric})")
+    for sentence in [*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)]:
+        _console().print(sentence)
+    print(f"\nReport: {result.out}/report.html\nModel:  {result.out}/model")
+
+
+def train_result(result: "TrainResult") -> None:
+    _console().print(_settings(result.settings))
+    columns = {"validation": "validation", "test": "test", "test_std": "s.d."}
+    columns |= {"constant": "test of a constant", "seeds": "seeds", "epochs": "epochs"}
+    row = result.to_json() | {"seconds": result.fit_seconds}
+    table([row], {"metric": "metric", **columns, "seconds": "seconds"})
+    print(f"Model: {result.out}/model")
+
+
+def findings(found: "Findings") -> None:
+    table(found.tables["models"], {"dataset": "dataset", **_MODEL_COLUMNS})
+    for sentence in found.verdict:
+        _console().print(sentence)
+    if found.report:
+        print(f"\nReport: {found.report}")
+
+
+def dataset(summary: Mapping[str, Any]) -> None:
+    lines = {
+        "task": f"{summary['level']} {summary['task']}, scored by {summary['metric']}",
+        **{name: f"{summary[name]:,}" for name in ("graphs", "nodes", "edges", "features")},
+        **{name: listing(names) for name, names in summary["columns"].items() if names},
+        "classes" if summary["classes"] else "targets": (
+            f"{len(summary['label_names'])}: {listing(summary['label_names'])}"
+        ),
+        "split": ", ".join(f"{count:,} {part}" for part, count in summary["split"].items()),
+        "unlabelled": f"{summary['unlabelled']:,}",
+    }
+    print(summary["name"])
+    for name, text in [*lines.items(), *(("note", each) for each in summary["notes"])]:
+        print(f"  {name:<12}{text}")

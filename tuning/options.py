@@ -1,0 +1,132 @@
+"""How a command runs, as opposed to what it trains. Each option is a flag and a key of the file."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from ..boosting import Settings
+from ..boosting.settings import learner_settings
+from ..data import DataOptions, InputError
+from ..data.errors import suggestion, validated
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
+
+
+class RunOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    tracking_uri: str | None = None
+    report: bool = True
+
+
+class TrainOptions(RunOptions):
+    seeds: int = Field(1, ge=1, le=1000)
+    folds: int | None = Field(None, ge=2, le=100)
+    device: str = "auto"
+    report: bool = False
+
+
+class RayOptions(RunOptions):
+    address: str = "local"
+    cpus_per_trial: float = Field(1, gt=0)
+    gpus_per_trial: float | None = Field(None, ge=0, le=1)
+    concurrency: int | None = Field(None, ge=1)
+
+
+class SearchOptions(RayOptions):
+    trials: int | None = Field(None, ge=1)
+    time: float | None = Field(None, gt=0)
+    sampler: Literal["tpe", "random", "qmc", "gp", "nsga2"] = "tpe"
+    pruner: Literal["median", "halving", "hyperband", "none"] = "median"
+    objective: Literal["score", "score-and-cost"] = "score"
+    start: list[dict[str, Any]] | None = None
+    trial_seeds: int = Field(1, ge=1, le=100)
+    folds: int | None = Field(None, ge=2, le=100)
+    seeds: int = Field(10, ge=0, le=1000)
+    control_trials: int = Field(4, ge=1, le=8)
+    storage: str | None = None
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _in_seconds(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if _DURATION.sub("", value.lower()).strip():
+            raise InputError(f"time cannot be {value!r}: write it as 90s, 10m, 2h or 1h30m.")
+        return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION.findall(value.lower()))
+
+
+Options = TypeVar("Options", bound=RunOptions)
+
+
+@dataclass(frozen=True)
+class Request(Generic[Options]):
+    """One flat set of names, sorted into the three kinds."""
+
+    options: Options
+    reading: dict[str, Any]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, kind: type[Options], values: Mapping[str, Any]) -> "Request[Options]":
+        given = {name: value for name, value in values.items() if value is not None}
+        reading = {n: given.pop(n) for n in DataOptions.model_fields if n in given}
+        options = {n: given.pop(n) for n in kind.model_fields if n in given}
+        named = given.get("architecture", [])
+        architectures = named if isinstance(named, list | tuple) else [named]
+        own = {name for each in architectures for name in learner_settings(str(each))}
+        known = {*Settings.model_fields, *own, *kind.model_fields, *DataOptions.model_fields}
+        for name in given:
+            if name not in known:
+                raise InputError(f"There is no setting '{name}'. {suggestion(name, known)}")
+        return cls(validated(kind, options), reading, given)
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"'{key.value}' is set twice", key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 reads 5e-4 as text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d*\.?\d+[eE][-+]?\d+$"), list("-+0123456789.")
+)
+
+
+def parse_yaml(text: str | bytes, place: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{place}{line}: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{place} is not UTF-8 text.") from None
+
+
+def read_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        content = parse_yaml(Path(path).read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold lines of the form 'name: value'.")
+    return {setting_name(str(name)): value for name, value in (content or {}).items()}
+
+
+def setting_name(typed: str) -> str:
+    """A name as typed, with hyphens taken for underscores."""
+    return typed.strip().replace("-", "_")

@@ -1,0 +1,73 @@
+"""How many trials a cluster can run at once, and with what share of a GPU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..data import InputError
+from .options import RayOptions
+
+_LEAST_USUAL_GPU_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Machines:
+    """`count` machines of one kind, running or still to be started."""
+
+    cpus: float
+    gpus: float
+    count: int = 1
+
+    @classmethod
+    def of(cls, resources: Mapping[str, float], count: int = 1) -> "Machines":
+        return cls(resources.get("CPU", 0), resources.get("GPU", 0), count)
+
+
+@dataclass(frozen=True)
+class Share:
+    cpus: float
+    gpus: float
+
+    def slots(self, machines: Sequence[Machines]) -> int:
+        return sum(kind.count * self._slots_on(kind) for kind in machines)
+
+    def _slots_on(self, kind: Machines) -> int:
+        by_cpu = int(kind.cpus / self.cpus + 1e-9)
+        # A share cannot straddle two GPUs.
+        return min(by_cpu, int(kind.gpus) * int(1 / self.gpus + 1e-9)) if self.gpus else by_cpu
+
+    def __str__(self) -> str:
+        return f"{self.cpus:g} CPU and {self.gpus:g} GPU"
+
+
+def choose_share(options: RayOptions, machines: Sequence[Machines]) -> Share:
+    """By default a quarter of a GPU, or more where cores allow fewer trials. Refuses a misfit."""
+    cpus, gpus = options.cpus_per_trial, options.gpus_per_trial
+    if gpus is None:
+        trials_a_gpu = [int(m.cpus / cpus / m.gpus) for m in machines if m.gpus and m.cpus >= cpus]
+        gpus = 0.0
+        if trials_a_gpu:
+            gpus = max(_LEAST_USUAL_GPU_SHARE, int(100 / max(*trials_a_gpu, 1)) / 100)
+    share = Share(cpus, gpus)
+    if share.slots(machines) == 0:
+        place = "this machine has" if options.address == "local" else "the cluster's machines have"
+        kinds = " or ".join(sorted({f"{m.cpus:g} CPU and {m.gpus:g} GPU" for m in machines}))
+        flag = "gpus" if gpus and not any(m.gpus for m in machines) else "cpus"
+        raise InputError(
+            f"Each trial asks for {share}, but {place} {kinds}. Lower --{flag}-per-trial."
+        )
+    return share
+
+
+def this_machine() -> Machines:
+    import psutil
+    import torch
+
+    process = psutil.Process()
+    usable = process.cpu_affinity() if hasattr(process, "cpu_affinity") else None
+    return Machines(len(usable) if usable else psutil.cpu_count() or 1, torch.cuda.device_count())
+
+
+def check_local_request(options: RayOptions) -> None:
+    """Refuse, before Ray starts, what this machine could never give."""
+    if options.address == "local":
+        choose_share(options, [this_machine()])

@@ -1,0 +1,251 @@
+"""A whole search: trials, then the winner and its controls on fresh seeds, then the report."""
+
+import json
+import os
+from collections.abc import Generator
+from dataclasses import asdict, dataclass
+from statistics import mean
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from ..analysis import analyze
+from ..analysis.folder import write_whole
+from ..boosting import Settings
+from ..data import Dataset, InputError, load
+from ..data.errors import listing
+from ..data.splits import validation_folds
+from . import controls
+from .default_space import default_space, default_starts
+from .finals import Entry, Finals
+from .jobs import Listener, Material, Plan, Progress, Task, together
+from .launch import Launch, launch
+from .options import Request, SearchOptions
+from .resources import check_local_request
+from .space import Space
+from .study import open_study
+from .trials import MATERIAL, Trials
+
+if TYPE_CHECKING:
+    import optuna
+
+CONTROLS = ("single", "independent", "features", "edges", "constant")
+_FINAL = "final"
+_FRESH_SEEDS = 1000  # added to `seed`, so that no final seed is one that the search chose on
+_SPARE_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """`validation`, `test` and `controls` are means over the final seeds."""
+
+    metric: str
+    best: dict[str, Any]
+    validation: float
+    test: float
+    trials: dict[str, int]
+    controls: dict[str, float]
+    best_trial: int
+    pareto: list[dict[str, Any]]
+    failed_seeds: list[str]
+    verdict: list[str]
+    models: list[dict[str, Any]]
+    out: str
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def search(
+    data: Any, out: str | os.PathLike[str], *, progress: Listener | None = None, **named: Any
+) -> SearchResult:
+    """Search for the best ensemble on `data`, or continue the search that `out` holds.
+
+    Keywords are the keys of a search file: options, ways to read the data, and settings, where a
+    value fixes one, a list is a choice and a dict with `low` and `high` is a range.
+    """
+    listener = progress or (lambda _: None)
+    request = Request.of(SearchOptions, named)
+    options, given = request.options, json.loads(json.dumps(request.settings))
+    Space(given)
+    check_local_request(options)
+    dataset = load(data, **request.reading)
+    for note in dataset.notes:
+        listener(Progress("data", note=f"{dataset.name}: {note}"))
+    materials = _materials(dataset, options)
+    _checked_space(default_space(dataset) | given, dataset, options)
+
+    with launch(out, "search", options.tracking_uri, options.storage) as launched:
+        space = _claim(launched, materials[MATERIAL], given, options)
+        with open_study(launched, options, dataset.metric) as study:
+            _enqueue_starts(study, space, dataset, options)
+            trials = Trials(study, launched.tracker, space, materials[MATERIAL], options, listener)
+            finals = Finals(launched, materials, listener, _SPARE_SEEDS)
+
+            from .tune_runner import run_on_ray
+
+            run_on_ray(_plan(trials, finals), materials, options, space.learners, listener)
+            return _conclude(launched, trials, finals)
+
+
+def _materials(dataset: Dataset, options: SearchOptions) -> dict[str, Material]:
+    final = Material(dataset, dataset.splits)
+    if not options.folds:
+        return {MATERIAL: final, _FINAL: final}
+    folds = validation_folds(dataset.split, dataset.labels, options.folds, options.seed)
+    checked = tuple(dataset.with_split(fold).split for fold in folds)
+    return {MATERIAL: Material(dataset, checked), _FINAL: final}
+
+
+def _checked_space(entries: dict[str, Any], dataset: Dataset, options: SearchOptions) -> Space:
+    space = Space(entries)
+    space.check(dataset, here=options.address == "local")
+    for point in options.start or []:
+        for name, value in point.items():
+            if not space.holds(name, value):
+                raise InputError(f"A starting point has {name} {value!r}, which is not searched.")
+    return space
+
+
+def _claim(
+    launched: Launch, material: Material, given: dict[str, Any], options: SearchOptions
+) -> Space:
+    """Check that this launch continues the folder's search. Its default space stays as it began."""
+    manifest, dataset = launched.manifest, material.dataset
+    begun = bool(launched.tracker.finished)
+    launched.claim(
+        {
+            "data": dataset.fingerprint,
+            "folds": options.folds,
+            "seed": options.seed,
+            "split": material.split_fingerprint,
+            "metric": dataset.metric,
+            "objective": options.objective,
+            "trial_seeds": options.trial_seeds,
+        }
+    )
+    defaults = manifest.default_space if begun else default_space(dataset)
+    space = _checked_space(defaults | given, dataset, options)
+    if begun and (changed := space.differences(Space(defaults | manifest.given_space))):
+        raise InputError(
+            f"{launched.folder.path} holds a search of another space: it differs in "
+            f"{listing(changed)}. Only a range's ends may move. Repeat that search's settings "
+            "(see its space.yaml), or choose a new --out."
+        )
+    manifest.default_space, manifest.given_space = defaults, given
+    launched.folder.write_manifest(manifest)
+    write_whole(
+        launched.folder.space_file, yaml.safe_dump(defaults | given, default_flow_style=None)
+    )
+    launched.tracker.describe(material)
+    return space
+
+
+def _enqueue_starts(
+    study: "optuna.Study", space: Space, dataset: Dataset, options: SearchOptions
+) -> None:
+    fresh = not study.get_trials(deepcopy=False)
+    defaults = default_starts(dataset) if fresh and options.start is None else []
+    for point in options.start or defaults:
+        params = {n: v for n, v in point.items() if n in space.distributions and space.holds(n, v)}
+        if params:
+            study.enqueue_trial(params, skip_if_exists=True)
+
+
+def _plan(trials: Trials, finals: Finals) -> Plan:
+    options, dataset = trials.options, trials.material.dataset
+    first_seed, parts = options.seed + _FRESH_SEEDS, ("features", "edges") if options.seeds else ()
+    chosen: dict[str, Settings] = {}
+
+    def tune_part(part: str) -> Plan:
+        candidates = controls.part_candidates(part, trials.space.fixed, dataset)
+        chosen[part] = yield from controls.tune(part, candidates, trials)
+
+    def train(roles: dict[str, Settings], *, keep_model: bool = False) -> Plan:
+        entry = Entry(_FINAL, roles, keep_model=keep_model)
+        return finals.plan(entry, first_seed, max(options.seeds, 1))
+
+    def independent(winner: Settings) -> Generator[Task | None, None, None]:
+        candidates = controls.independent_candidates(winner, trials)
+        best = yield from controls.tune("independent", candidates, trials)
+        yield from train({"independent": best, "single": best.but(rounds=1)})
+
+    def part(name: str, tuning: Plan) -> Plan:
+        yield from tuning
+        yield from train({name: chosen[name]})
+
+    # Workers that the last trials leave idle start on the controls that do not need the winner.
+    tunings = {name: tune_part(name) for name in parts}
+    fillers = together(*tunings.values())
+    for task in trials.plan():
+        yield task or (next(fillers, None) if trials.best is not None else None)
+
+    winner = Settings.of(trials.winner().user_attrs["settings"])
+    roles, others = {"winner": winner}, [part(name, tuning) for name, tuning in tunings.items()]
+    if options.seeds and winner.booster == "independent":
+        roles |= {"independent": winner, "single": winner.but(rounds=1)}
+    elif options.seeds:
+        others.insert(0, independent(winner))
+    finals.expected = max(options.seeds, 1) * (1 + len(others))
+    trials.listener(Progress("final", note=_cost_notice(trials, winner, others=len(others))))
+    # The independent control goes first, because its seeds must wait for its tuning.
+    yield from together(*others[:1], train(roles, keep_model=True), *others[1:])
+
+
+def _cost_notice(trials: Trials, winner: Settings, *, others: int) -> str:
+    options, trial = trials.options, trials.winner()
+    if not options.seeds:
+        return f"Trial {trial.number} won. Training it once more, to save the model."
+    record = next(
+        r for r in trials.tracker.finished.values() if r.run_id == trial.user_attrs["mlflow_run_id"]
+    )
+    each = record.metrics["seconds"] / (options.trial_seeds * len(trials.material.splits))
+    ensembles = options.seeds * (1 + 1 / winner.rounds)
+    if others > 2:
+        ensembles += options.seeds + options.control_trials
+    return (
+        f"Trial {trial.number} won. Now it and its controls train on {options.seeds} fresh seeds: "
+        f"about {each * ensembles:,.0f} s of work to share between the workers. "
+        "--seeds shrinks this stage, and --seeds 0 skips it."
+    )
+
+
+def _conclude(launched: Launch, trials: Trials, finals: Finals) -> SearchResult:
+    options, winner, folder = trials.options, trials.winner(), launched.folder
+    if options.seeds:
+        finals.add_constant(_FINAL)
+    finals.mark_current()
+    best = Settings.of(winner.user_attrs["settings"]).in_effect()
+    write_whole(folder.settings_file, yaml.safe_dump(best, sort_keys=False))
+    scores = {part: mean(finals.values(_FINAL, "winner", part)) for part in ("validation", "test")}
+    against = {
+        role: mean(finals.values(_FINAL, role, "test")) for role in CONTROLS if options.seeds
+    }
+    metric = trials.material.dataset.metric
+    launched.tracker.summarise(
+        {"metric": metric}, scores | {f"test_{role}": score for role, score in against.items()}
+    )
+    findings = analyze(folder.path, tracking_uri=options.tracking_uri, report=options.report)
+    front = [] if trials.single_objective else trials.study.best_trials
+    return SearchResult(
+        metric=metric,
+        best=best,
+        validation=scores["validation"],
+        test=scores["test"],
+        trials=trials.counts(),
+        controls=against,
+        best_trial=winner.number,
+        pareto=[
+            {
+                "trial": t.number,
+                "validation": t.values[0],
+                "seconds": t.values[1],
+                "settings": t.params,
+            }
+            for t in sorted(front, key=lambda trial: trial.values[1])
+        ],
+        failed_seeds=finals.failed_seeds,
+        verdict=findings.verdict,
+        models=findings.tables["models"],
+        out=str(folder.path),
+    )

@@ -1,0 +1,135 @@
+"""The Optuna study: opening it, and settling the trials that an earlier launch left running."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from ..analysis.records import Tag
+from ..analysis.secrets import redacted
+from ..analysis.store import created_whole, sqlite_uri
+from ..data import METRICS, InputError
+from .launch import Launch
+from .options import SearchOptions
+from .tracker import Record, Tracker
+
+MOST_ATTEMPTS = 3
+STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+_WARM_UP_ROUNDS = 2
+_STARTUP_TRIALS = 5
+
+
+def trial_key(number: int) -> str:
+    return f"trial-{number}"
+
+
+@contextlib.contextmanager
+def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[optuna.Study]:
+    directions = {metric: "maximize" if METRICS[metric].maximise else "minimize"}
+    if options.objective == "score-and-cost":
+        directions["seconds"] = "minimize"
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        storage = _storage(launch)
+        study = optuna.create_study(
+            study_name=launch.manifest.name,
+            storage=storage,
+            directions=list(directions.values()),
+            pruner=_pruner(options.pruner),
+            load_if_exists=True,
+        )
+        if [each.name.lower() for each in study.directions] != list(directions.values()):
+            raise InputError(
+                f"{launch.folder.path} holds a search with another objective or metric."
+            )
+        study.set_metric_names(list(directions))
+        study.set_user_attr("format", launch.manifest.format)
+        study.set_user_attr("mlflow_run_id", launch.tracker.parent)
+        settle(study, launch.tracker)
+        # A seed that did not move with the study would propose its first trials again.
+        seed = (options.seed * 1_000_003 + len(study.get_trials(deepcopy=False))) % 2**32
+        study.sampler = _sampler(options.sampler, seed)
+        try:
+            yield study
+        except BaseException:
+            with contextlib.suppress(Exception):  # if the store is down, the next launch does this
+                settle(study, launch.tracker)
+            raise
+        finally:
+            storage.engine.dispose()
+            optuna.logging.set_verbosity(verbosity)
+
+
+def _storage(launch: Launch) -> optuna.storages.RDBStorage:
+    if launch.storage is None:
+        if not launch.folder.optuna_db.exists():
+            with created_whole(launch.folder.optuna_db) as uri:
+                optuna.storages.RDBStorage(uri).engine.dispose()
+        waiting = {"connect_args": {"timeout": 60}}  # for a dashboard that is reading
+        return optuna.storages.RDBStorage(sqlite_uri(launch.folder.optuna_db), waiting)
+    try:
+        return optuna.storages.RDBStorage(launch.storage, {"pool_pre_ping": True})
+    except ImportError:
+        raise InputError(
+            f"No driver is installed for {redacted(launch.storage)}. "
+            "For PostgreSQL, install gnnboost's 'postgres' extra."
+        ) from None
+
+
+def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
+    samplers = optuna.samplers
+    match name:
+        case "tpe":
+            return samplers.TPESampler(
+                seed=seed, n_startup_trials=8, multivariate=True, group=True, constant_liar=True
+            )
+        case "qmc":
+            return samplers.QMCSampler(seed=seed, scramble=True)
+        case "gp":
+            return samplers.GPSampler(seed=seed)
+        case "nsga2":
+            return samplers.NSGAIISampler(seed=seed, population_size=12)
+    return samplers.RandomSampler(seed)
+
+
+def _pruner(name: str) -> optuna.pruners.BasePruner:
+    pruners = optuna.pruners
+    match name:
+        case "median":
+            return pruners.MedianPruner(_STARTUP_TRIALS, _WARM_UP_ROUNDS, n_min_trials=3)
+        case "halving":
+            return pruners.SuccessiveHalvingPruner(_WARM_UP_ROUNDS, reduction_factor=3)
+        case "hyperband":
+            return pruners.HyperbandPruner(_WARM_UP_ROUNDS)
+    return pruners.NopPruner()
+
+
+def tell(study: optuna.Study, number: int, record: Record) -> FrozenTrial:
+    """Copy a finished MLflow run's result into the study."""
+    state = STATES[record.tags[Tag.OUTCOME]]
+    values = [record.metrics["validation"], record.metrics["seconds"]][: len(study.directions)]
+    return study.tell(number, values if state == TrialState.COMPLETE else None, state)
+
+
+def settle(study: optuna.Study, tracker: Tracker) -> None:
+    """End every running trial: with its result if MLflow has it, and else by queueing it again.
+
+    MLflow is written first, so a driver killed between the two stores has lost nothing. Each step
+    here may itself be killed and repeated.
+    """
+    trials = study.get_trials(deepcopy=False)
+    requeued = {trial.user_attrs.get("retry_of") for trial in trials}
+    for trial in (each for each in trials if each.state == TrialState.RUNNING):
+        if record := tracker.finished.get(trial_key(trial.number)):
+            tell(study, trial.number, record)
+            continue
+        attempt = trial.user_attrs.get("attempt", 1)
+        if attempt < MOST_ATTEMPTS and trial.number not in requeued:
+            params = {**trial.system_attrs.get("fixed_params", {}), **trial.params}
+            study.enqueue_trial(params, {"retry_of": trial.number, "attempt": attempt + 1})
+        optuna.Trial(study, trial._trial_id).set_user_attr("outcome", "interrupted")
+        study.tell(trial.number, state=TrialState.FAIL)
