@@ -2,14 +2,16 @@
 
 import logging
 import os
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
+from ..data.cache import cache_folder
 from .folder import StudyFolder
 from .secrets import redacted
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 EXPERIMENT = "gnnboost"
+_NOWHERE = "file:///unplaced"  # until `relocate` points the artifacts at their folder
 QUIET_MLFLOW = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -57,10 +60,10 @@ def sqlite_uri(path: Path) -> str:
 
 
 @contextmanager
-def created_whole(path: Path) -> Iterator[str]:
-    """The address of a new database that appears at `path` only once its tables are complete."""
+def created_whole(path: Path) -> Iterator[Path]:
+    """Where to build a new database, which appears at `path` only once it is complete."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".creating-") as scratch:
-        yield sqlite_uri(Path(scratch) / path.name)
+        yield Path(scratch) / path.name
         (Path(scratch) / path.name).replace(path)
 
 
@@ -72,10 +75,27 @@ def open_client(folder: StudyFolder | None, tracking_uri: str | None) -> "Mlflow
         return MlflowClient(_without_login(tracking_uri))
     assert folder is not None
     if not folder.mlflow_db.exists():
-        with created_whole(folder.mlflow_db) as uri:
-            MlflowClient(uri).create_experiment(EXPERIMENT, folder.artifacts.as_uri())
+        _create_database(folder)
     relocate(folder)
     return MlflowClient(sqlite_uri(folder.mlflow_db))
+
+
+def _create_database(folder: StudyFolder) -> None:
+    """MLflow takes seconds to migrate a new database, so an empty one is kept to copy from."""
+    import mlflow
+
+    with created_whole(folder.mlflow_db) as new:
+        try:
+            shutil.copyfile(_empty_database(mlflow.__version__), new)
+        except OSError:
+            client = mlflow.MlflowClient(sqlite_uri(new))
+            client.create_experiment(EXPERIMENT, _NOWHERE)
+            with suppress(OSError), created_whole(_empty_database(mlflow.__version__)) as copy:
+                shutil.copyfile(new, copy)
+
+
+def _empty_database(version: str) -> Path:
+    return cache_folder() / f"empty-mlflow-{version}.db"
 
 
 def relocate(folder: StudyFolder) -> None:

@@ -52,10 +52,9 @@ def _about_one_model(rows: list[Row], metric: str) -> list[str]:
             )
         elif row:
             sentences.append("The winner is not boosted: no booster did better in the search.")
-    if row := against.get("constant"):
-        if row["outcome"] != "better" or len(against) == 1:
-            verb = _VERBS[row["outcome"]]
-            sentences.append(f"The model {verb} a constant prediction: {_amount(row, metric)}.")
+    if (row := against.get("constant")) and (row["outcome"] != "better" or len(against) == 1):
+        verb = _VERBS[row["outcome"]]
+        sentences.append(f"The model {verb} a constant prediction: {_amount(row, metric)}.")
     if {"features", "edges"} <= against.keys():
         beaten = [against[part]["outcome"] == "better" for part in ("features", "edges")]
         sentences.append(_NEEDS[beaten[0], beaten[1]])

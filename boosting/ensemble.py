@@ -132,17 +132,17 @@ class Ensemble:
     def read(self, data: Any, **options: Any) -> Dataset:
         """Data to predict, read as the training data was. It needs no labels."""
         description = self.description
-        if not isinstance(data, Dataset):
-            saved = description.reading.model_dump(exclude={"split", "metric", "decimal"})
-            data = load(data, **{**saved, **options, "predicting": True})
-        if data.level == description.level:
-            return data
-        if data.labels.known.any() or data.ids is not None:
+        saved = description.reading.model_dump(exclude={"split", "metric", "decimal"})
+        reading = {**saved, **options, "predicting": True}
+        dataset = data if isinstance(data, Dataset) else load(data, **reading)
+        if dataset.level == (level := description.level):
+            return dataset
+        if dataset.labels.known.any() or dataset.ids is not None:
             raise InputError(
-                f"The model predicts {description.level}s, and {data.name} is a {data.level} task."
+                f"The model predicts {level}s, and {dataset.name} is a {dataset.level} task."
             )
-        items = data.edges.nodes if description.level == "node" else data.edges.graphs
-        return replace(data, level=description.level, labels=Labels.unknown(items), splits=())
+        items = dataset.edges.nodes if level == "node" else dataset.edges.graphs
+        return replace(dataset, level=level, labels=Labels.unknown(items), splits=())
 
     def staged_outputs(self, data: Any) -> Iterator[Array]:
         """After each round, a row for each item: probabilities, or a regression's numbers."""
@@ -168,7 +168,7 @@ class Ensemble:
         return deque(self.staged_predict_proba(data), maxlen=1)[0]
 
     def predict(self, data: Any) -> Array:
-        """For each item its class as the data names it, its 0 or 1 for each task, or its numbers."""
+        """Each item's class as the data names it, its 0 or 1 for each task, or its numbers."""
         return self.description.target.predictions(self.outputs(data))
 
     def score(self, dataset: Dataset, part: str = "test") -> float:

@@ -101,7 +101,7 @@ class SingleGraphFeed(Feed):
         view = self._training_view
         even = torch.arange(len(view.items), device=self.device) % 2 == 0
         halves = [evaluate(learner, [_with_labels_hidden(view, half)]) for half in (even, ~even)]
-        return torch.where(even[:, None], *halves).cpu().numpy()
+        return torch.where(even[:, None], halves[0], halves[1]).cpu().numpy()
 
     @cached_property
     def _everything(self) -> Batch:

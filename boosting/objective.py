@@ -40,7 +40,7 @@ class Target(BaseModel):
 
     def predictions(self, outputs: Array) -> Array:
         if self.task == "classification":
-            return np.array(self.names)[outputs.argmax(axis=1)]
+            return np.asarray(np.take(self.names, outputs.argmax(axis=1)))
         values = (outputs > 0.5).astype(np.int64) if self.task == "multitask" else outputs
         return values[:, 0] if len(self.names) == 1 else values
 

@@ -32,14 +32,14 @@ class Settings(BaseModel):
 
     architecture: str = "cheb"
     booster: str | None = None
-    rounds: int = Field(5, ge=1, le=10_000)
-    shrinkage: float | None = Field(None, gt=0, le=1)
+    rounds: int = Field(default=5, ge=1, le=10_000)
+    shrinkage: float | None = Field(default=None, gt=0, le=1)
 
     width: int | Literal["thesis"] = 64
-    layers: int | None = Field(None, ge=1, le=128)
-    cheb_order: int = Field(3, ge=1, le=64)
+    layers: int | None = Field(default=None, ge=1, le=128)
+    cheb_order: int = Field(default=3, ge=1, le=64)
     lambda_max: LambdaMax = 2
-    heads: int = Field(4, ge=1, le=64)
+    heads: int = Field(default=4, ge=1, le=64)
     norm: Norm | None = None
     residual: bool | None = None
     embed: bool | None = None
@@ -48,17 +48,17 @@ class Settings(BaseModel):
 
     feature_scaling: Scaling | None = None
     label_inputs: bool | None = None
-    dropout: float | None = Field(None, ge=0, lt=1)
-    input_dropout: float = Field(0.0, ge=0, lt=1)
-    edge_dropout: float = Field(0.0, ge=0, le=1)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
+    input_dropout: float = Field(default=0.0, ge=0, lt=1)
+    edge_dropout: float = Field(default=0.0, ge=0, le=1)
 
-    learning_rate: float | None = Field(None, gt=0)
-    weight_decay: float | None = Field(None, ge=0)
+    learning_rate: float | None = Field(default=None, gt=0)
+    weight_decay: float | None = Field(default=None, ge=0)
     schedule: Literal["constant", "plateau", "cosine"] = "constant"
-    epochs: int | None = Field(None, ge=1)
-    patience: int = Field(25, ge=0)
+    epochs: int | None = Field(default=None, ge=1)
+    patience: int = Field(default=25, ge=0)
     stop_on: Literal["loss", "metric"] = "loss"
-    batch_size: int = Field(128, ge=1)
+    batch_size: int = Field(default=128, ge=1)
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":

@@ -84,9 +84,7 @@ def init(flags: Flags, quiet: bool) -> Flags:
     except OSError as error:
         raise InputError(f"{flags['file']} was not written: {error.strerror}.") from None
     if not quiet:
-        print(
-            f"Wrote {flags['file']}. Run: gnnboost search {flags['file']} --data demo --out runs/demo"
-        )
+        print(f"Wrote it. Try: gnnboost search {flags['file']} --data demo --out runs/demo")
     return {"file": flags["file"]}
 
 

@@ -1,5 +1,6 @@
 """Runs one command, and turns what can go wrong into one message and an exit code."""
 
+import gc
 import json
 import os
 import signal
@@ -40,6 +41,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if as_json and result is not None:
         print(json.dumps(result))
     return 0
+
+
+def run() -> int:
+    """The program's entry point."""
+    # Importing torch, Ray and MLflow makes millions of objects that never become garbage, and
+    # walking them again and again, and once more at exit, is a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _interrupt(number: int, frame: object) -> None:

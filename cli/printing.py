@@ -100,9 +100,8 @@ def search_result(result: "SearchResult") -> None:
 def train_result(result: "TrainResult") -> None:
     _console().print(_settings(result.settings))
     columns = {"validation": "validation", "test": "test", "test_std": "s.d."}
-    columns |= {"constant": "test of a constant", "seeds": "seeds", "epochs": "epochs"}
-    row = result.to_json() | {"seconds": result.fit_seconds}
-    table([row], {"metric": "metric", **columns, "seconds": "seconds"})
+    columns |= {name: name for name in ("constant", "seeds", "epochs", "seconds")}
+    table([result.to_json() | {"seconds": result.fit_seconds}], columns, result.metric)
     print(f"Model: {result.out}/model")
 
 

@@ -16,7 +16,9 @@ Scaling: TypeAlias = Literal["none", "standard", "row-sum", "row-norm"]
 
 _MOST_CATEGORIES = 1000
 # Small degrees have a bucket each; larger ones share buckets that widen by half an octave.
-_DEGREE_BUCKETS = np.unique(np.append(np.arange(1, 9), np.round(2 ** np.arange(3, 12.1, 0.5))))
+_DEGREE_BUCKETS: Array = np.unique(
+    np.append(np.arange(1, 9), np.round(2 ** np.arange(3, 12.1, 0.5)))
+)
 
 
 class Encoding(BaseModel):
@@ -87,12 +89,12 @@ class Encoding(BaseModel):
         return notes
 
     def _scaled(self, numeric: Matrix) -> Matrix:
+        centres, spreads = np.array([self.centres, self.spreads], np.float32)
         if self.centred:
-            centres, spreads = np.float32(self.centres), np.float32(self.spreads)
             return np.nan_to_num((dense(numeric) - centres) / spreads, copy=False)
         numeric = _without_gaps(numeric)
         if self.scaling == "standard":
-            return numeric * (1 / np.float32(self.spreads))
+            return numeric * (1 / spreads)
         if self.scaling == "none":
             return numeric
         power = 1 if self.scaling == "row-sum" else 2

@@ -23,10 +23,12 @@ def demo(items: int = 900, classes: int = 3, seed: int = 0) -> Dataset:
     centre_of_leaf = np.repeat(np.arange(items), leaves)
     nodes = items + len(centre_of_leaf)
 
-    features = random.normal(scale=0.3, size=(nodes, 2 * classes))
-    features[np.flatnonzero(by_features), labels[by_features]] += 1.5
+    features = random.normal(scale=0.1, size=(nodes, 2 * classes))
+    # Each sign is wrong now and then, so that no model is perfect.
+    shown = np.where(random.random(items) < 0.08, random.integers(classes, size=items), labels)
+    features[np.flatnonzero(by_features), shown[by_features]] += 1.0
     telling = np.flatnonzero(by_both[centre_of_leaf])
-    features[items + telling, classes + labels[centre_of_leaf[telling]]] += 1.0
+    features[items + telling, classes + shown[centre_of_leaf[telling]]] += 1.0
 
     # One random link for every third centre keeps the stars from being separate graphs.
     links = random.permutation(items)[: 2 * (items // 6)].reshape(2, -1)

@@ -100,7 +100,7 @@ def check_metric(name: str, task: Task) -> None:
 
 
 def default_metric(labels: Labels, train: Array) -> str:
-    """The metric for data that names none. Accuracy says little where one of two classes is rare."""
+    """The metric for data that names none. Accuracy says little if one of two classes is rare."""
     if labels.task != "classification":
         return "rmse" if labels.task == "regression" else "roc-auc"
     shares = np.bincount(labels.values[train]) / len(train)

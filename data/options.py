@@ -22,7 +22,7 @@ class DataOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     split: Annotated[str | None, BeforeValidator(_as_recipe)] = None
-    split_seed: int = Field(0, ge=0)
+    split_seed: int = Field(default=0, ge=0)
     metric: str | None = None
     task: Task | None = None
     images: Literal["superpixels", "lattice"] = "superpixels"

@@ -21,7 +21,7 @@ def attend(pattern: Pattern, source: Tensor, target: Tensor, z: Tensor) -> Tenso
     # LeakyReLU is monotonic, so a row's largest score belongs to its largest source.
     largest = row_maximum(pattern, source.detach().t().contiguous()).t() + target.detach()
     largest = torch.nn.functional.leaky_relu(largest, _SLOPE).flatten()
-    mixed: Tensor = _Attention.apply(
+    mixed: Tensor = _Attention.apply(  # type: ignore[no-untyped-call]
         source.flatten(), target.flatten(), z.flatten(0, 1), largest, pattern.repeated(heads)
     )
     return mixed.view(heads, pattern.height, -1)

@@ -31,7 +31,7 @@ def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
 def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     """`h @ weight + plus`."""
     if isinstance(h, Tensor) and h.is_cpu and torch.get_num_threads() == 1:
-        product: Tensor = _NumpyProduct.apply(h, weight)
+        product: Tensor = _NumpyProduct.apply(h, weight)  # type: ignore[no-untyped-call]
     else:
         product = h @ weight
     return product if plus is None else product.add_(plus)

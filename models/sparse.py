@@ -8,13 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from ..data.arrays import Array, Matrix
 
 
 def to_tensor(array: Array, device: torch.device) -> Tensor:
     """The array as a tensor, sharing its memory on CPU, even if Ray has made it read-only."""
-    return torch.from_dlpack(np.ascontiguousarray(array)).to(device)
+    return from_dlpack(np.ascontiguousarray(array)).to(device)
 
 
 class Pattern:
@@ -135,7 +136,7 @@ class SparseMatrix:
     def __matmul__(self, dense: Tensor) -> Tensor:
         if not (torch.is_grad_enabled() and dense.requires_grad):
             return self.pattern.multiply(self.values, dense)
-        product: Tensor = _Product.apply(dense, self)
+        product: Tensor = _Product.apply(dense, self)  # type: ignore[no-untyped-call]
         return product
 
 

@@ -42,7 +42,7 @@ def connected(address: str, learners: Sequence[str]) -> Iterator[None]:
             common: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
             # Ray would record our command line, which may hold a database's password.
             stack.enter_context(
-                mock.patch("ray._private.utils.get_entrypoint_name", lambda: "gnnboost")
+                mock.patch("ray._private.utils.get_entrypoint_name", return_value="gnnboost")
             )
             if address == "local":
                 _start_private(stack, common)
@@ -54,7 +54,7 @@ def connected(address: str, learners: Sequence[str]) -> Iterator[None]:
 def _start_private(stack: ExitStack, arguments: dict[str, Any]) -> None:
     """A Ray that listens on loopback alone, contacts nothing, and writes nothing into the home."""
     import ray
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gnnboost-home-")))
     # Without this file in its home, a starting head asks three cloud metadata services who it is.

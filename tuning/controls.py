@@ -39,7 +39,7 @@ _VARIATIONS: dict[str, list[dict[str, Any]]] = {
 
 
 def part_candidates(part: str, fixed: dict[str, Any], dataset: Dataset) -> list[Settings]:
-    """Feature-only or edge-only learners to choose from. They keep what the user fixed of training."""
+    """Feature-only or edge-only learners to choose from, trained as the user has fixed."""
     inherited = {name: fixed[name] for name in _INHERITED if name in fixed}
     common = {**inherited, **_ONE_LEARNER, "architecture": part, "label_inputs": False}
     return [Settings.of(variation | common).for_dataset(dataset) for variation in _VARIATIONS[part]]

@@ -22,36 +22,36 @@ _DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
 class RunOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     tracking_uri: str | None = None
     report: bool = True
 
 
 class TrainOptions(RunOptions):
-    seeds: int = Field(1, ge=1, le=1000)
-    folds: int | None = Field(None, ge=2, le=100)
+    seeds: int = Field(default=1, ge=1, le=1000)
+    folds: int | None = Field(default=None, ge=2, le=100)
     device: str = "auto"
     report: bool = False
 
 
 class RayOptions(RunOptions):
     address: str = "local"
-    cpus_per_trial: float = Field(1, gt=0)
-    gpus_per_trial: float | None = Field(None, ge=0, le=1)
-    concurrency: int | None = Field(None, ge=1)
+    cpus_per_trial: float = Field(default=1, gt=0)
+    gpus_per_trial: float | None = Field(default=None, ge=0, le=1)
+    concurrency: int | None = Field(default=None, ge=1)
 
 
 class SearchOptions(RayOptions):
-    trials: int | None = Field(None, ge=1)
-    time: float | None = Field(None, gt=0)
+    trials: int | None = Field(default=None, ge=1)
+    time: float | None = Field(default=None, gt=0)
     sampler: Literal["tpe", "random", "qmc", "gp", "nsga2"] = "tpe"
     pruner: Literal["median", "halving", "hyperband", "none"] = "median"
     objective: Literal["score", "score-and-cost"] = "score"
     start: list[dict[str, Any]] | None = None
-    trial_seeds: int = Field(1, ge=1, le=100)
-    folds: int | None = Field(None, ge=2, le=100)
-    seeds: int = Field(10, ge=0, le=1000)
-    control_trials: int = Field(4, ge=1, le=8)
+    trial_seeds: int = Field(default=1, ge=1, le=100)
+    folds: int | None = Field(default=None, ge=2, le=100)
+    seeds: int = Field(default=10, ge=0, le=1000)
+    control_trials: int = Field(default=4, ge=1, le=8)
     storage: str | None = None
 
     @field_validator("time", mode="before")

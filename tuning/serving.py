@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,15 +25,16 @@ def holds_model(launch: Launch, settings: Settings) -> bool:
 
 
 def publish_model(launch: Launch, files: Mapping[str, bytes]) -> None:
-    """Log the model, and only then put it in the folder, whose having it means that both are done."""
-    import mlflow.pyfunc
+    """Log the model first, so that the folder's having it means that both are done."""
+    from mlflow.models import Model
+    from mlflow.pyfunc import add_to_model
 
     folder = launch.folder
     with tempfile.TemporaryDirectory(dir=folder.path, prefix=".model-") as scratch:
         new = Path(scratch) / "model"
+        new.mkdir()
         # MLflow hands the loader the model's own folder, so nothing is copied or pickled.
-        requirements = [f"{name}=={metadata.version(name)}" for name in ("gnnboost", "mlflow")]
-        mlflow.pyfunc.save_model(str(new), loader_module=__name__, pip_requirements=requirements)
+        add_to_model(Model(), loader_module=__name__).save(str(new / "MLmodel"))
         for name, content in files.items():
             (new / name).write_bytes(content)
         launch.tracker.client.log_artifacts(launch.tracker.parent, str(new), "model")

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 import optuna
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ..analysis.records import Tag
@@ -27,9 +28,10 @@ def trial_key(number: int) -> str:
 
 @contextlib.contextmanager
 def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[optuna.Study]:
-    directions = {metric: "maximize" if METRICS[metric].maximise else "minimize"}
+    most, least = StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE
+    directions = {metric: most if METRICS[metric].maximise else least}
     if options.objective == "score-and-cost":
-        directions["seconds"] = "minimize"
+        directions["seconds"] = least
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with warnings.catch_warnings():
@@ -42,7 +44,7 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
             pruner=_pruner(options.pruner),
             load_if_exists=True,
         )
-        if [each.name.lower() for each in study.directions] != list(directions.values()):
+        if study.directions != list(directions.values()):
             raise InputError(
                 f"{launch.folder.path} holds a search with another objective or metric."
             )
@@ -67,8 +69,8 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
 def _storage(launch: Launch) -> optuna.storages.RDBStorage:
     if launch.storage is None:
         if not launch.folder.optuna_db.exists():
-            with created_whole(launch.folder.optuna_db) as uri:
-                optuna.storages.RDBStorage(uri).engine.dispose()
+            with created_whole(launch.folder.optuna_db) as new:
+                optuna.storages.RDBStorage(sqlite_uri(new)).engine.dispose()
         waiting = {"connect_args": {"timeout": 60}}  # for a dashboard that is reading
         return optuna.storages.RDBStorage(sqlite_uri(launch.folder.optuna_db), waiting)
     try:

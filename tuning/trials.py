@@ -197,11 +197,12 @@ class Trials:
 
     def start_run(self, number: int, settings: Settings, key: str) -> OpenRun:
         name = f"trial {number}: {settings.architecture}, {settings.booster} x{settings.rounds}"
+        link = trial_link(self.study._study_id, number)
         tags = {
             Tag.KIND: "trial",
             Tag.KEY: key,
             Tag.TRIAL: str(number),
-            "mlflow.note.content": f"[Optuna trial {number}]({trial_link(self.study._study_id, number)})",
+            "mlflow.note.content": f"[Optuna trial {number}]({link})",
         }
         return self.tracker.start(name, self.material, settings.in_effect(), tags)
 
@@ -258,7 +259,7 @@ class _Trial:
     def _is_best_prefix(self, report: Report) -> bool:
         trials, score = self.trials, report.metrics["validation"]
         eligible = trials.single_objective and trials.space.holds("rounds", report.rounds)
-        leader = self.best_prefix and self.best_prefix.metrics["validation"]
+        leader = self.best_prefix.metrics["validation"] if self.best_prefix else None
         leads = leader is None or trials.gain(score) > trials.gain(leader)
         return eligible and leads and trials.beats_best(score)
 

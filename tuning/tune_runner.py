@@ -194,7 +194,7 @@ class _Scheduler(FIFOScheduler):
     """A searcher cannot stop a trial, so reports go through the scheduler."""
 
     def __init__(self, dispatcher: _Dispatcher) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.dispatcher = dispatcher
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:

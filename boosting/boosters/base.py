@@ -24,7 +24,7 @@ class Booster:
 
     def sample_weights(self) -> Array:
         """The training items' weights for the next learner. They add up to 1."""
-        return np.exp(self.log_weights)
+        return np.asarray(np.exp(self.log_weights))
 
     def architecture(self, chosen: str) -> str:
         """The next learner's architecture, given the one in the settings."""

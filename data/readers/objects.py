@@ -105,6 +105,7 @@ def _features(graphs: list[_Graph], nodes: int) -> Features:
 
 def _labels(graphs: list[_Graph], options: DataOptions) -> tuple[Level, Labels]:
     nodes = sum(graph.nodes for graph in graphs)
+    values: Array | None
     if graphs[0].label is not None:
         values = np.stack([_array(graph.label).ravel() for graph in graphs])
     else:

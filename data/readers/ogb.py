@@ -28,7 +28,7 @@ def published() -> dict[str, dict[str, str]]:
     """OGB's own catalogue, read without importing `ogb`, whose import asks the web for updates."""
     package = importlib.util.find_spec("ogb")
     assert package is not None
-    rows = {}
+    rows: dict[str, dict[str, str]] = {}
     for kind in ("graphproppred", "nodeproppred"):
         with (Path(str(package.origin)).parent / kind / "master.csv").open(newline="") as file:
             keys, *columns = zip(*csv.reader(file), strict=True)

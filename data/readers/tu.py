@@ -55,7 +55,7 @@ def _read_files(files: Mapping[str, Path | zipfile.Path], options: DataOptions) 
     if has("edge_labels") or has("edge_attributes"):
         notes.append(EDGE_VALUES_DROPPED)
 
-    tokens = rows("node_labels").T if has("node_labels") else []
+    tokens = list(rows("node_labels").T) if has("node_labels") else []
     features = Features.of(
         edges.nodes,
         rows("node_attributes") if has("node_attributes") else None,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -188,7 +188,7 @@ def _reason_to_leave_out(table: Table, name: str, values: Array | None) -> str |
     return None
 
 
-def settled(options: DataOptions, columns: dict[str, object]) -> DataOptions:
+def settled(options: DataOptions, columns: Mapping[str, object]) -> DataOptions:
     """The options with the columns that were found, and without a split that has been read."""
     recipe = options.split if options.split and names_a_recipe(options.split) else None
     return options.model_copy(update={**columns, "split": recipe})

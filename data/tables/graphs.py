@@ -29,7 +29,7 @@ def graph_dataset(
     ends = _end_columns(edges, options)
     node_id = nodes.chosen(options.id, ID_NAMES, options) or _id_column(nodes, edges, ends)
     member = nodes.find(GRAPH_NAMES)
-    graph_id = graphs and (graphs.find([*GRAPH_NAMES, "id"]) or next(iter(graphs.columns)))
+    graph_id = graphs.find([*GRAPH_NAMES, "id", *graphs.columns]) if graphs else None
     graph_of_row = _membership(nodes, member, graphs, graph_id)
     node_rows = np.argsort(graph_of_row, kind="stable")  # nodes are stored graph by graph
 
@@ -151,7 +151,7 @@ def _refuse_repeats(table: Table, name: str, keys: Column) -> None:
 def _end_rows(
     nodes: Table, node_id: str, member: str | None, edges: Table, ends: tuple[str, str]
 ) -> tuple[Array, Array]:
-    """Each edge's two rows in the node table. Ids may restart in each graph if edges name theirs."""
+    """Each edge's two rows in the node table. If edges name their graph, ids may recur in each."""
     edge_graph = edges.find(GRAPH_NAMES) if member else None
 
     def keys(table: Table, name: str, graph: str | None) -> Column:

@@ -40,7 +40,8 @@ def molecule_dataset(table: Table, options: DataOptions) -> Dataset:
         *(() if options.predicting else map(table.require, options.ignore)),
     ]
     label = [] if options.predicting else columns.label_columns(table, taken, options)
-    labels, notes = Labels.unknown(table.rows), []
+    labels = Labels.unknown(table.rows)
+    notes: list[str] = []
     if label:
         labels, notes = columns.read_labels(table, label, options)
     used = {*taken, *label, *map(plain, options.label)}

@@ -1,5 +1,7 @@
 """Numbers in a table's cells, with either decimal mark."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -50,15 +52,18 @@ def _parsed(table: Table, name: str, required: bool) -> Array | None:
     if not required and pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py():
         return None  # leading zeros mark a code, such as a postcode
     if table.decimal != ",":
-        try:
-            return np.asarray(pc.cast(text, pa.float64()))
-        except pa.ArrowInvalid:
-            pass
+        with suppress(pa.ArrowInvalid):
+            values = np.asarray(pc.cast(text, pa.float64()))
+            if table.decimal or not _may_be_thousands(text) or _marks_shown(table) != {","}:
+                return values
 
     misfits = {mark: _misfits(text, mark) for mark in table.decimal or ".,"}
     fitting = [mark for mark, wrong in misfits.items() if not wrong.any()]
     if len(fitting) == 2:
-        fitting = [_mark_shown_elsewhere(table, name, text)]
+        differing = np.nan_to_num(_values(text, ".") - _values(text, ",")) != 0
+        if differing.any() and len(fitting := list(_marks_shown(table))) != 1:
+            question = "may hold decimals or thousands. Pass --decimal , or --decimal '.'"
+            table.refuse_any(differing, name, question)
     if fitting:
         return _values(text, fitting[0])
     wrong = min(misfits.values(), key=np.count_nonzero)
@@ -69,16 +74,15 @@ def _parsed(table: Table, name: str, required: bool) -> Array | None:
     return None
 
 
-def _mark_shown_elsewhere(table: Table, name: str, text: Column) -> str:
-    """The decimal mark for a column like `1,234`, if the other columns use only one."""
-    differing = np.nan_to_num(_values(text, ".") - _values(text, ",")) != 0
-    shown = set()
-    for other in table.columns if differing.any() else ():
-        fitting = [mark for mark in ".," if not _misfits(_cells(table, other), mark).any()]
-        if len(fitting) == 1:
-            shown.add(fitting[0])
-    if len(shown) != 1:
-        table.refuse_any(
-            differing, name, "may hold decimals or thousands. Pass --decimal , or --decimal '.'"
-        )
-    return next(iter(shown), ".")
+def _may_be_thousands(text: Column) -> bool:
+    dotted = text.filter(pc.match_substring(text, "."))
+    return len(dotted) > 0 and not _misfits(dotted, ",").any()
+
+
+def _marks_shown(table: Table) -> set[str]:
+    """The decimal marks that some column can only be read with."""
+    if table.marks_shown is None:
+        columns = (_cells(table, name) for name in table.columns)
+        fits = [[mark for mark in ".," if not _misfits(text, mark).any()] for text in columns]
+        table.marks_shown = {marks[0] for marks in fits if len(marks) == 1}
+    return table.marks_shown

@@ -48,6 +48,7 @@ class Table:
     place: Callable[[int], str]
     decimal: str | None
     columns: dict[str, Column] = field(init=False)
+    marks_shown: set[str] | None = None  # filled in when a column leaves the mark open
 
     def __post_init__(self) -> None:
         self.columns = {}

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := $(addprefix -p gnnboost.,data models boosting tuning analysis cli)
+
+.PHONY: install demo test lint types gpu
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/gnnboost search examples/demo.yaml --out runs/demo
+
+test: lint types
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy finds a package by its folder's name, so it gets a link named gnnboost.
+types: install
+	mkdir -p build/types
+	ln -sfn ../.. build/types/gnnboost
+	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(PACKAGES)

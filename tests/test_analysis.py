@@ -1,0 +1,112 @@
+import base64
+import re
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import people, runs_of, toy
+
+from gnnboost.analysis import analyze
+from gnnboost.analysis.intervals import difference_interval
+from gnnboost.data import InputError, load
+from gnnboost.tuning import predict, train
+
+TINY = {"rounds": 2, "epochs": 4, "width": 8}
+
+
+def test_solvable_shares_are_those_of_the_logged_predictions(tmp_path):
+    dataset = toy("nodes")
+    train(dataset, tmp_path, seeds=10, **TINY)
+    _, runs = runs_of(tmp_path, "final")
+    files = [
+        tmp_path / "artifacts" / run.info.run_id / "artifacts/predictions.parquet" for run in runs
+    ]
+    logged = pd.concat(map(pd.read_parquet, files[:10])).query("part == 'test'")
+    correct = (logged.predicted == dataset.labels.values[logged.item]).groupby(logged.item).sum()
+    model, constant = analyze(tmp_path).tables["models"]
+    assert 0 < model["solvable"] == (correct == 10).mean() < model["test"]
+    assert constant["solvable"] == constant["test"]
+    items = pd.read_csv(tmp_path / "tables" / "items-dataset.csv", index_col="id")
+    assert (items["model correct"] == correct).all()
+
+
+@pytest.mark.parametrize(
+    ("task", "seeds", "reason"),
+    [("graphs", 2, "need at least 10 seeds"), ("regression", 1, "do not apply to regression"),
+     ("multitask", 1, "do not apply to multitask")],
+)  # fmt: skip
+def test_it_says_why_there_are_no_solvable_sets(tmp_path, task, seeds, reason):
+    train(toy(task), tmp_path, seeds=seeds, **TINY)
+    findings = analyze(tmp_path)
+    assert findings.tables["models"][0]["solvable"] is None
+    assert reason in findings.verdict[-1]
+    assert reason in findings.report.read_text()
+
+
+def test_only_like_is_compared_with_like(tmp_path):
+    studies = {
+        "first": (toy("nodes"), 1),
+        "alike": (toy("nodes"), 1),
+        "data": (toy("graphs"), 1),
+        "splits": (load(toy("nodes"), split="50/25/25"), 1),
+        "numbers of seeds": (toy("nodes"), 2),
+    }
+    for name, (dataset, seeds) in studies.items():
+        train(dataset, tmp_path / name, seeds=seeds, **TINY)
+    both = analyze(tmp_path / "first", tmp_path / "alike", out=tmp_path, report=False)
+    assert len(both.tables["models"]) == 4
+    for name in list(studies)[2:]:
+        with pytest.raises(InputError, match=f"different {name}"):
+            analyze(tmp_path / "first", tmp_path / name, out=tmp_path)
+
+
+def test_a_collapsed_model_is_flagged(tmp_path):
+    nodes, edges = people()
+    train((nodes[["id", "label"]], edges), tmp_path, architecture="features", **TINY)
+    assert any("collapsed to a constant" in sentence for sentence in analyze(tmp_path).verdict)
+
+
+def test_intervals_seldom_call_equal_models_different():
+    random, labels, excluded = np.random.default_rng(0), np.zeros(300, int), 0
+    comparison = SimpleNamespace(labels=labels, metric="accuracy", classified=True)
+    for _ in range(40):
+        # Each model finds its own items easy, which resampling seeds alone cannot see.
+        first, second = (
+            SimpleNamespace(predicted=random.random((10, 300)) > random.beta(0.4, 0.1, 300))
+            for _ in range(2)
+        )
+        low, high = difference_interval(comparison, first, second)
+        excluded += not low <= 0 <= high
+    assert excluded <= 5
+    assert difference_interval(comparison, SimpleNamespace(predicted=labels[None]), second)[0] > 0.1
+
+
+def test_users_text_stays_text(tmp_path):
+    nodes, edges = people()
+    hostile = {"red": "=1+1", "blue": "<script>$\\x$|&"}
+    data = nodes.assign(label=nodes.label.map(hostile)), edges
+    train(data, tmp_path, seeds=10, report=True, rounds=1, epochs=3)
+    page = (tmp_path / "report.html").read_text()
+    pictures = "".join(base64.b64decode(p).decode() for p in re.findall(r"base64,([^\"]+)", page))
+    assert "&lt;script&gt;$\\x$" in pictures
+    assert "<script" not in page + pictures
+    assert not re.search(r"(src|href)=\"(?!data:)", page)
+    assert r"\<script\>$\\x$\|\&" in (tmp_path / "tables" / "by_class.md").read_text()
+    assert r"\$\textbackslash{}x\$" in (tmp_path / "tables" / "by_class.tex").read_text()
+
+    frame = predict(tmp_path, data, tmp_path / "p.csv")
+    assert set(frame.prediction) == set(hostile.values())
+    for file, column in [("p.csv", "prediction"), ("tables/by_class.csv", "class")]:
+        assert set(pd.read_csv(tmp_path / file)[column]) == {"'=1+1", hostile["blue"]}
+
+
+def test_a_copied_folder_uses_its_own_artifacts(tmp_path):
+    train(toy("nodes"), tmp_path / "first", **TINY)
+    expected = analyze(tmp_path / "first", report=False).tables
+    moved = shutil.move(tmp_path / "first", tmp_path / "a b%20?é")
+    assert analyze(moved).tables == expected
+    client, runs = runs_of(moved, "train")
+    assert "report.html" in [each.path for each in client.list_artifacts(runs[0].info.run_id)]
+    assert not (tmp_path / "first").exists()

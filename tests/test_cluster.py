@@ -1,0 +1,161 @@
+"""Several Ray nodes on loopback, and the files that `ray up` takes."""
+
+import os
+import secrets
+import shlex
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import psutil
+import pytest
+import yaml
+from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, runs_of, wait_until
+
+from gnnboost.data import InputError
+from gnnboost.tuning.options import SearchOptions
+from gnnboost.tuning.resources import Machines, choose_share
+
+
+@pytest.mark.parametrize(
+    ("machines", "options", "gpus", "slots"),
+    [
+        ([Machines(8, 0)], {}, 0, 8),
+        ([Machines(0, 0), Machines(4, 1, count=3)], {}, 0.25, 12),
+        ([Machines(4, 2)], {}, 0.5, 4),
+        ([Machines(64, 2)], {"gpus_per_trial": 0.4}, 0.4, 4),
+        ([Machines(8, 1)], {"gpus_per_trial": 0, "cpus_per_trial": 2}, 0, 4),
+    ],
+)
+def test_the_share_and_how_many_fit(machines, options, gpus, slots):
+    share = choose_share(SearchOptions(**options), machines)
+    assert (share.gpus, share.slots(machines)) == (gpus, slots)
+
+
+def test_a_request_that_no_one_machine_can_meet_is_refused():
+    with pytest.raises(InputError, match="asks for 8 CPU"):
+        choose_share(SearchOptions(address="auto", cpus_per_trial=8), [Machines(4, 1, count=9)])
+
+
+@pytest.mark.parametrize("name", ["cluster.yaml", "examples/own-machines.yaml"])
+def test_cluster_files_are_valid_and_leave_ray_no_command_to_fill_in(name):
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    written = yaml.safe_load((ROOT / name).read_text())
+    prepared = prepare_config(yaml.safe_load((ROOT / name).read_text()))
+    validate_config(prepared)
+    allowed = {c for key in written if key.endswith("_commands") for c in written[key]}
+    assert {c for key in prepared if key.endswith("_commands") for c in prepared[key]} <= allowed
+    assert not prepared["docker"]
+    assert "0.0.0.0" not in str(prepared)
+
+
+class Nodes:
+    """Ray nodes as processes of ours, under a home that keeps Ray from asking the clouds."""
+
+    def __init__(self, home):
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        self.address, self.processes = f"127.0.0.1:{free_port()}", []
+        self.environment = os.environ | {
+            "HOME": str(home),
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "disabled://",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_health_check_period_ms": "500",
+            "PYTHONUNBUFFERED": "1",
+        }
+        self.home = home
+
+    def start(self, *flags, hiding=None):
+        port = self.address.partition(":")[2]
+        role = ["--address", self.address] if self.processes else ["--head", "--port", port]
+        role += [] if self.processes else ["--include-dashboard=false"]
+        ports = [
+            f"--{name}-port=0" for name in ("dashboard-agent-listen", "min-worker", "max-worker")
+        ]
+        command = [f"{sys.prefix}/bin/ray", "start", "--block", *role, *ports, *flags]
+        command += ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
+        if hiding:
+            script = f"mount -t tmpfs none {shlex.quote(str(hiding))} && exec {shlex.join(command)}"
+            command = ["unshare", "--mount", "sh", "-c", script]
+        log = self.home / f"node-{len(self.processes)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                command, env=self.environment, cwd=self.home, stdout=file, stderr=file
+            )
+        self.processes.append(process)
+        wait_until(lambda: "runtime started" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        return process
+
+    def kill(self, process):
+        if process.poll() is None:
+            for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+                each.kill()
+        process.wait()
+
+    def search(self, folder, *flags):
+        command = [*GNNBOOST, "search", "--address", self.address, "--out", "out", *QUICK_FLAGS]
+        with (folder / "errors").open("w") as errors:
+            arguments = [*command, *map(str, flags), "--seeds", "0"]
+            self.processes.append(
+                subprocess.Popen(arguments, env=self.environment, cwd=folder, stderr=errors)
+            )
+        return self.processes[-1]
+
+
+@pytest.fixture
+def nodes(tmp_path_factory):
+    started = Nodes(tmp_path_factory.mktemp("home"))
+    yield started
+    for process in reversed(started.processes):
+        started.kill(process)
+
+
+def can_hide_files():
+    return (
+        shutil.which("unshare") and subprocess.run(["unshare", "--mount", "true"]).returncode == 0
+    )
+
+
+@pytest.mark.skipif(not can_hide_files(), reason="hiding files needs a mount namespace")
+def test_two_nodes_without_a_shared_disk_and_the_loss_of_one(nodes, tmp_path):
+    from test_faults import count
+
+    shutil.copy(ROOT / "examples" / "pyg_learner.py", tmp_path)
+    nodes.start("--num-cpus=1")
+    worker = nodes.start("--num-cpus=1", hiding=tmp_path)
+    driver = nodes.search(tmp_path, "architecture=pyg_learner:TagNet", "epochs=25", "--trials", 24)
+    query = "(SELECT DISTINCT value FROM tags WHERE key = 'ray.node')"
+    wait_until(lambda: count(tmp_path / "out/mlflow.db", query) == 2 or driver.poll() is not None)
+    assert driver.poll() is None, (tmp_path / "errors").read_text()
+    nodes.kill(worker)
+    assert driver.wait(180) == 0, (tmp_path / "errors").read_text()
+    assert_whole(tmp_path / "out", 24)
+    assert (tmp_path / "out/model/weights.safetensors").exists()
+
+
+def test_one_declared_gpu_runs_four_trials_at_once(nodes, tmp_path):
+    # Each trial waits until four workers are inside one, so fewer at once could not finish.
+    (tmp_path / "arrived").mkdir()
+    (tmp_path / "meeting.py").write_text(
+        "import os, pathlib, time, torch\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def __init__(self, inputs, outputs):\n"
+        "        super().__init__(inputs, outputs)\n"
+        f"        folder = pathlib.Path({str(tmp_path / 'arrived')!r})\n"
+        "        (folder / str(os.getpid())).touch()\n"
+        "        while len(list(folder.iterdir())) < 4:\n"
+        "            time.sleep(0.1)\n"
+        "    def forward(self, x, edge_index):\n"
+        "        return super().forward(x)\n"
+    )
+    nodes.start("--num-cpus=6", "--num-gpus=1")
+    flags = ["architecture=meeting:Net", "rounds=1", "--gpus-per-trial", 0.25, "--trials", 6]
+    assert nodes.search(tmp_path, *flags).wait(180) == 0, (tmp_path / "errors").read_text()
+    moments = Counter()
+    for run in runs_of(tmp_path / "out", "trial")[1]:
+        moments.update({run.info.start_time: 1, run.info.end_time: -1})
+    assert max(sum(moments[m] for m in moments if m <= moment) for moment in moments) == 4

@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import random_edges, toy
+
+from gnnboost.boosting import Ensemble
+from gnnboost.boosting.feed import SingleGraphFeed, run
+from gnnboost.boosting.optimiser import Adam
+from gnnboost.data import Categories, Dataset, Features, Labels, Split, load
+from gnnboost.data.encoding import Inputs
+from gnnboost.data.features import compact
+from gnnboost.models import ARCHITECTURES, Blueprint, Graph, build_learner
+
+CPU = torch.device("cpu")
+NILSSON = {"architecture": "cheb", "embed": True, "norm": "batch", "head": "mlp"}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "classes", "level", "terms", "width", "counts"),
+    [
+        ("28 tokens", None, "graph", 2, 106, (101_230, 374_710)),
+        (3, 10, "graph", 4, 77, (100_001, 387_365)),
+        (5, 10, "graph", 4, 77, (100_155, 387_519)),
+        ("7 tokens", 6, "node", 5, 70, (102_535, 399_055)),
+    ],
+)
+def test_nilssons_parameter_counts(inputs, classes, level, terms, width, counts):
+    edges, random = random_edges([28] * 20, 0.1), np.random.default_rng(0)
+    if isinstance(inputs, str):
+        tokens = Categories.from_integers("token", np.arange(edges.nodes) % int(inputs.split()[0]))
+        features = Features.of(edges.nodes, categorical=[tokens])
+    else:
+        features = Features.of(edges.nodes, random.random((edges.nodes, inputs)))
+    items = np.arange(edges.nodes if level == "node" else edges.graphs)
+    labels = Labels.classes(items % classes) if classes else Labels.columns("regression", items)
+    dataset = load(Dataset(edges, features, labels, level))
+    for layers, expected in zip((4, 16), counts, strict=True):
+        shape = {"layers": layers, "cheb_order": terms, "width": width}
+        learner = Ensemble(**NILSSON, **shape, rounds=1, epochs=1).fit(dataset).learners[0]
+        assert sum(parameter.numel() for parameter in learner.parameters()) == expected
+
+
+@given(
+    st.sampled_from(list(ARCHITECTURES)),
+    st.fixed_dictionaries(
+        {
+            "layers": st.integers(1, 3),
+            "cheb_order": st.integers(1, 3),
+            "norm": st.sampled_from(["none", "layer", "batch"]),
+            "head": st.sampled_from(["none", "mlp"]),
+            "embed": st.booleans(),
+            "residual": st.booleans(),
+        }
+    ),
+    st.sampled_from([0.05, 1.0]),
+)
+def test_pruned_rows_and_a_shared_opening_change_nothing(architecture, shape, density):
+    torch.manual_seed(0)
+    edges, random = random_edges([150], 0.014), np.random.default_rng(0)
+    x = compact(random.normal(size=(150, 12)) * (random.random((150, 12)) < density))
+    split = Split.of(np.array([3, 40, 77]), np.array([5, 6]), np.array([7, 8]))
+    dataset = load(
+        Dataset(edges, Features.of(150, x), Labels.classes(np.arange(150) % 2), splits=(split,))
+    )
+    learner = build_learner(architecture, Blueprint(inputs=12, outputs=2, width=8, **shape))
+    for parameter in learner.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    feed = SingleGraphFeed(dataset, Inputs(x), learner, CPU, 0)
+    (batch,), (whole,) = feed.training(0, random), feed.evaluation(np.arange(150))
+    plain = Graph(feed.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
+
+    def with_gradients(outputs):
+        return outputs, torch.autograd.grad(outputs.sin().sum(), list(learner.parameters()))
+
+    expected = with_gradients(learner(plain)[split.train])
+    for opening in (None, learner.opening(whole.graph)):
+        found = with_gradients(run(learner, batch, opening))
+        torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize("readout", ["mean", "sum", "max"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_prediction_depends_on_neither_batch_nor_node_order(architecture, readout):
+    dataset, random = toy("graphs"), np.random.default_rng(0)
+    exact = {"lambda_max": "exact"} if readout == "max" else {}
+    model = Ensemble(
+        architecture=architecture, readout=readout, rounds=1, epochs=3, width=8, **exact
+    )
+    expected = model.fit(dataset).predict_proba(dataset)
+
+    graphs = random.permutation(dataset.edges.graphs)[:7]
+    edges = dataset.edges.take(graphs)
+    order = np.lexsort((random.random(edges.nodes), edges.graph_of_node))
+    numeric = dataset.features.numeric[dataset.edges.nodes_of(graphs)][order]
+    some = replace(
+        dataset,
+        edges=edges.reordered(order),
+        features=Features.of(edges.nodes, numeric),
+        labels=Labels.unknown(7),
+    )
+    assert model.predict_proba(some) == pytest.approx(expected[graphs], abs=1e-3)
+
+
+def test_adam_takes_torchs_steps():
+    ours, theirs = (torch.linspace(-1, 1, 6).view(2, 3).clone().requires_grad_() for _ in range(2))
+    optimiser, oracle = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.05, weight_decay=0.1)
+    for _ in range(20):
+        optimiser.step(ours.t().sin().sum(), 0.05)
+        oracle.zero_grad()
+        theirs.t().sin().sum().backward()
+        oracle.step()
+    torch.testing.assert_close(ours, theirs)

@@ -1,0 +1,171 @@
+"""Whole searches, with real Ray, Optuna and MLflow."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from samples import GNNBOOST, QUICK, QUICK_FLAGS, assert_whole, gnnboost, runs_of, study_of, toy
+
+from gnnboost.boosting import Ensemble, Settings
+from gnnboost.data import InputError
+from gnnboost.tuning import TrainingError, cluster, search
+from gnnboost.tuning.default_space import default_space
+from gnnboost.tuning.space import Space
+
+
+@pytest.fixture(scope="module")
+def ray():
+    """One private Ray for this module's searches, since starting it is most of their time."""
+    with cluster.connected("local", []):
+        yield
+
+
+def predictions_of(out, run):
+    return pd.read_parquet(out / "artifacts" / run.info.run_id / "artifacts/predictions.parquet")
+
+
+def test_the_default_space_and_its_conditions():
+    space, study = Space(default_space(toy("nodes"))), optuna.create_study()
+    for _ in range(30):
+        settings = space.draw((trial := study.ask())._suggest)
+        assert {"rounds", "dropout", "edge_dropout", "width"} <= trial.params.keys()
+        assert ("cheb_order" in trial.params) == (settings.architecture == "cheb")
+        assert ("shrinkage" in trial.params) == (settings.booster != "independent")
+
+
+def test_a_search_from_the_command_line_its_extension_and_its_refusals(tmp_path):
+    (tmp_path / "models.py").write_text("raise SystemExit('the user has a models.py')")
+    (tmp_path / "data").mkdir()
+    out = tmp_path / "out"
+    command = ["search", "--out", out, *QUICK_FLAGS, "booster=samme-r", "--control-trials", 2]
+    result = gnnboost(*command, "--trials", 4, "--seeds", 2, cwd=tmp_path)
+    assert_whole(out, 4)
+    assert list(result["controls"]) == ["single", "independent", "features", "edges", "constant"]
+    assert sum(result["trials"].values()) == 4
+    best = study_of(out).best_trial
+    assert best.params.items() <= result["best"].items()
+    assert Ensemble.load(out).settings == Settings.of(best.user_attrs["settings"])
+    assert "The search" in (out / "report.html").read_text()
+    client, runs = runs_of(out, "trial")
+    assert not any("test" in run.data.metrics for run in runs)
+    curve = client.get_metric_history(best.user_attrs["mlflow_run_id"], "validation")
+    assert {point.step: point.value for point in curve} == best.intermediate_values
+
+    before = study_of(out).trials
+    moved = shutil.move(out, tmp_path / "moved")
+    same = {**QUICK, "booster": "samme-r", "control_trials": 2, "seeds": 2}
+    for changes, named in [
+        ({"split_seed": 1}, "other split"),
+        ({"metric": "balanced-accuracy"}, "other metric"),
+        ({"width": 9}, "differs in width"),
+        ({"data": toy("nodes")}, "other data"),
+    ]:
+        with pytest.raises(InputError, match=named):
+            search(**{"data": "demo", "out": moved, **same, **changes})
+    gnnboost(*command, "--out", moved, "--trials", 7, "--seeds", 2)
+    assert_whole(moved, 7)
+    trials = study_of(moved).trials
+    assert trials[:4] == before
+    assert len({str(trial.params) for trial in trials}) == 7
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_a_local_search_stays_on_loopback_and_out_of_the_home(tmp_path):
+    (tmp_path / "home").mkdir()
+    trace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-qq",
+        "-e",
+        "trace=connect,bind,sendto,sendmsg,sendmmsg",
+    ]
+    command = [*GNNBOOST, "search", "--out", "out", *QUICK_FLAGS, "--trials", "2", "--seeds", "0"]
+    plain = {"HOME": str(tmp_path / "home"), "PATH": "/usr/bin:/bin"}
+    subprocess.run([*trace, "-o", "trace", *command], cwd=tmp_path, env=plain, check=True)
+    text = (tmp_path / "trace").read_text()
+    addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', text))
+    assert "127.0.0.1" in " ".join(addresses)
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "htons(53)" not in text
+    assert {path.name for path in (tmp_path / "home").iterdir()} <= {".cache", ".config"}
+
+
+def test_test_labels_change_no_prediction_and_no_choice(ray, tmp_path):
+    dataset = toy("nodes")
+    flipped = dataset.labels.values.copy()
+    flipped[dataset.split.test] ^= 1
+    versions = {"a": dataset, "b": replace(dataset, labels=replace(dataset.labels, values=flipped))}
+    options = {"trials": 11, "concurrency": 1, "seeds": 1, "control_trials": 2, "report": False}
+    first, second = (search(d, tmp_path / n, **QUICK, **options) for n, d in versions.items())
+    assert first.best == second.best
+    assert first.test == pytest.approx(1 - second.test)
+    for one, other in zip(*(runs_of(tmp_path / name)[1][1:] for name in versions), strict=True):
+        assert one.data.params == other.data.params
+        assert predictions_of(tmp_path / "a", one).equals(predictions_of(tmp_path / "b", other))
+
+
+def test_pruning_and_a_winning_prefix(ray, tmp_path):
+    # Unshrunk gradient steps from overfitted learners make the ensemble worse round by round.
+    settings = {"booster": "gradient", "shrinkage": 1, "patience": 0, "epochs": 60, "dropout": 0}
+    settings |= {"architecture": "features", "learning_rate": 0.03, "weight_decay": 0}
+    start = [{"rounds": 8, "width": width} for width in (128, 112, 96, 80, 64, 48, 32, 16)]
+    options = {"trials": 9, "concurrency": 1, "seeds": 0, "pruner": "halving", "report": False}
+    result = search(toy("regression"), tmp_path, **settings, **options, start=start)
+    assert_whole(tmp_path, 9)
+    study = study_of(tmp_path)
+    assert result.trials["pruned"] > 0
+    assert study.best_value == min(v for t in study.trials for v in t.intermediate_values.values())
+    assert result.best["rounds"] == study.best_params["rounds"] < 8
+    assert len(Ensemble.load(tmp_path).learners) == result.best["rounds"]
+    run = runs_of(tmp_path, "trial")[1][-1]
+    logged = predictions_of(tmp_path, run).query("part == 'validation'")
+    errors = logged.output_0 - toy("regression").labels.values[logged.item, 0]
+    assert np.sqrt((errors**2).mean()) == pytest.approx(study.best_value, rel=1e-4)
+
+
+def test_two_objectives_with_folds_and_several_seeds(ray, tmp_path):
+    options = {"objective": "score-and-cost", "sampler": "nsga2", "folds": 2, "trial_seeds": 2}
+    result = search(toy("graphs"), tmp_path, **QUICK, **options, trials=5, seeds=0, report=False)
+    front = study_of(tmp_path).best_trials
+    assert {point["trial"] for point in result.pareto} == {trial.number for trial in front}
+    assert result.best_trial == result.pareto[-1]["trial"]
+    logged = predictions_of(tmp_path, runs_of(tmp_path, "trial")[1][0]).query(
+        "part == 'validation'"
+    )
+    assert (logged.groupby("item").size() == 2).all()
+    assert not set(logged.item) & set(toy("graphs").split.test)
+
+
+@pytest.mark.parametrize(("sampler", "pruner"), [("qmc", "hyperband"), ("gp", "none")])
+def test_other_samplers_and_pruners(ray, tmp_path, sampler, pruner):
+    options = {"sampler": sampler, "pruner": pruner, "trials": 12, "seeds": 0, "report": False}
+    search(toy("multitask"), tmp_path, **QUICK, **options)
+    assert_whole(tmp_path, 12)
+
+
+def test_time_bounds_the_trials_over_all_launches(ray, tmp_path):
+    settings = {"epochs": [3, 10**8], "patience": 0, "schedule": "constant", "rounds": 1}
+    options = {"time": "3s", "seeds": 0, "concurrency": 1, "report": False, "stop_on": "loss"}
+    start = [{"epochs": 3}, {"epochs": 10**8}]
+    first = search(toy("nodes"), tmp_path, **settings, **options, start=start)
+    assert (first.trials["complete"], first.trials["failed"]) == (1, 0)
+    assert search(toy("nodes"), tmp_path, **settings, **options).trials == first.trials
+
+
+def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(ray, tmp_path):
+    options = {**QUICK, "seeds": 0, "report": False, "trials": 2, "layers": 3, "concurrency": 1}
+    with pytest.raises(TrainingError, match=r"4 trials in a row failed.*diverged"):
+        search(toy("nodes"), tmp_path, **options, learning_rate=1e12)
+    start = [{"learning_rate": 1e12}, {"learning_rate": 0.01}]
+    result = search(toy("nodes"), tmp_path, **options, learning_rate=[0.01, 1e12], start=start)
+    assert result.best["learning_rate"] == 0.01
+    assert_whole(tmp_path, 2)
+    failed = [trial for trial in study_of(tmp_path).trials if trial.state.name == "FAIL"]
+    assert len(failed) >= 5
+    assert all(t.values is None and "diverged" in t.user_attrs["reason"] for t in failed)

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import toy
+
+from gnnboost.data import InputError, Labels, Split, load
+from gnnboost.data.splits import choose_split, cross_validation_folds, validation_folds
+
+
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=5), st.integers(0, 99))
+def test_ratios_are_stratified_seeded_and_complete(counts, seed):
+    labels = Labels.classes(np.repeat(np.arange(len(counts)), counts))
+    split = choose_split("60/20/20", (), labels, seed)
+    assert sorted(np.concatenate(list(split.parts.values()))) == list(range(sum(counts)))
+    assert split.fingerprint == choose_split("0.6,0.2,0.2", (), labels, seed).fingerprint
+    trained = np.bincount(labels.values[split.train], minlength=len(counts))
+    assert (np.abs(trained - 0.6 * np.array(counts)) <= 2).all()
+
+
+def test_a_count_for_each_class():
+    dataset = load(toy("nodes"), split="7/11-per-class")
+    assert np.bincount(dataset.labels.values[dataset.split.train]).tolist() == [7, 7]
+    assert np.bincount(dataset.labels.values[dataset.split.validation]).tolist() == [11, 11]
+    assert load(dataset).split.fingerprint == dataset.split.fingerprint
+
+
+def test_folds_use_each_item_once_and_a_search_never_sees_the_test_part():
+    dataset = toy("graphs")
+    folds = cross_validation_folds(dataset.split, dataset.labels, 5, 0)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(dataset.items))
+    assert all(dataset.with_split(fold).split.fingerprint == fold.fingerprint for fold in folds)
+    folds = validation_folds(dataset.split, dataset.labels, 3, 0)
+    validated = np.concatenate([fold.validation for fold in folds])
+    assert sorted(validated) == sorted({*range(dataset.items)} - {*dataset.split.test})
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ("80/20/0", "test part of the split has no labelled item"),
+        ("50/20/20", "add up"),
+        ("500-per-class", "too few"),
+        ("3", "no split 3"),
+        ("random", "not a split"),
+    ],
+)
+def test_bad_recipes_are_refused(recipe, cause):
+    with pytest.raises(InputError, match=cause):
+        load(toy("nodes"), split=recipe)
+
+
+def test_overlapping_parts_are_refused():
+    with pytest.raises(InputError, match=r"overlaps: item 9 .*train and test"):
+        toy("nodes").with_split(Split.of(np.arange(10), np.arange(20, 30), np.arange(9, 15)))
