@@ -20,11 +20,14 @@ docker: {}
 
 head_node_type: head
 available_node_types:
-  # No ImageId: Ray picks its Deep Learning AMI for the region, which has the NVIDIA driver.
   head:
     resources: {CPU: 0}  # the head drives and records; it trains nothing
     node_config:
       InstanceType: m6i.xlarge
+      # Ray's default image is Ubuntu 18.04, too old for torch. Put here what this prints:
+      #   aws ssm get-parameter --region us-west-2 --output text --query Parameter.Value --name \
+      #     /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-22.04/latest/ami-id
+      ImageId: &image ami-REPLACE_ME
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, VolumeType: gp3, Encrypted: true}}
   gpu:
@@ -33,6 +36,7 @@ available_node_types:
     resources: {CPU: 4, GPU: 1}
     node_config:
       InstanceType: g5.xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, VolumeType: gp3, Encrypted: true}}
@@ -48,7 +52,7 @@ initialization_commands: []
 
 # Python 3.11 is the last that DGL 1.1.3 runs on. constraints.txt pins the packages.
 setup_commands:
-  - test -x ~/env/bin/python || conda create --yes --prefix ~/env --override-channels --channel conda-forge python=3.11 pip
+  - test -x ~/env/bin/python || (python3 -m pip install --user uv==0.9.0 && python3 -m uv venv --seed --python 3.11 ~/env)
   - grep -qF 'env/bin:' ~/.bashrc || echo 'export PATH="$HOME/env/bin:$PATH"' >> ~/.bashrc
   - cd ~/gnnboost && ~/env/bin/pip install --constraint constraints.txt --editable '.[cluster,postgres]'
 head_setup_commands: []

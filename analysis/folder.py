@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from pydantic import BaseModel
 
@@ -29,6 +30,8 @@ class Manifest(BaseModel):
 class StudyFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
+        if unquote(str(self.path)) != str(self.path):
+            raise InputError(f"MLflow would misread the % in {self.path}. Choose another name.")
         self.manifest_file = self.path / "study.json"
         self.optuna_db, self.mlflow_db = self.path / "optuna.db", self.path / "mlflow.db"
         self.artifacts, self.model = self.path / "artifacts", self.path / "model"

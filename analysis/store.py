@@ -70,7 +70,8 @@ def created_whole(path: Path) -> Iterator[Path]:
 def open_client(folder: StudyFolder | None, tracking_uri: str | None) -> "MlflowClient":
     from mlflow import MlflowClient
 
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    # It logs a traceback for each database error, which we report in one line.
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
     if tracking_uri is not None:
         return MlflowClient(_without_login(tracking_uri))
     assert folder is not None

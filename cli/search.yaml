@@ -1,7 +1,7 @@
 # A gnnboost search file:  gnnboost search search.yaml --data demo --out runs/demo
 #
 # A value fixes a setting, a list is a choice, and {low, high} is a range, which may also have
-# log: true or a step. A setting that is left out is searched, or set, to suit the data.
+# a step, or log: true. A setting that is left out is searched, or set, to suit the data.
 # Flags and --set KEY=VALUE override this file.
 
 # --- The data. Tables usually need only their label named.

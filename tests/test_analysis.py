@@ -105,7 +105,7 @@ def test_users_text_stays_text(tmp_path):
 def test_a_copied_folder_uses_its_own_artifacts(tmp_path):
     train(toy("nodes"), tmp_path / "first", **TINY)
     expected = analyze(tmp_path / "first", report=False).tables
-    moved = shutil.move(tmp_path / "first", tmp_path / "a b%20?é")
+    moved = shutil.move(tmp_path / "first", tmp_path / "a b?é 5%")
     assert analyze(moved).tables == expected
     client, runs = runs_of(moved, "train")
     assert "report.html" in [each.path for each in client.list_artifacts(runs[0].info.run_id)]

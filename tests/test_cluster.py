@@ -82,8 +82,10 @@ class Nodes:
             command = ["unshare", "--mount", "sh", "-c", script]
         log = self.home / f"node-{len(self.processes)}.log"
         with log.open("w") as file:
+            # Ray lets a second node join only with this switch on.
+            joining = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": str(len(self.processes))}
             process = subprocess.Popen(
-                command, env=self.environment, cwd=self.home, stdout=file, stderr=file
+                command, env=self.environment | joining, cwd=self.home, stdout=file, stderr=file
             )
         self.processes.append(process)
         wait_until(lambda: "runtime started" in log.read_text() or process.poll() is not None)

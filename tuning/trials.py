@@ -41,14 +41,15 @@ class Trials:
         self.single_objective = len(study.directions) == 1
         self.done = self._done_at_start = len(self._finished())
         self.best = max((t.values[0] for t in self.complete()), key=self.gain, default=None)
+        self.has_prefix = any("best_prefix" in trial.user_attrs for trial in self._finished())
         self.running, self.failures_in_a_row = 0, 0
         self._spent_before: float = study.user_attrs.get("search_seconds", 0.0)
         self._started = self._clock_saved = time.time()
 
     @property
     def deadline(self) -> float | None:
-        """When `time` runs out, counting earlier launches. It waits for one complete trial."""
-        if self.options.time is None or self.best is None:
+        """When `time` runs out, counting earlier launches. It waits for something to ship."""
+        if self.options.time is None or (self.best is None and not self.has_prefix):
             return None
         return self._started + self.options.time - self._spent_before
 
@@ -87,9 +88,11 @@ class Trials:
             elif not (room == 1 and self._promote_prefix()):
                 self.running += 1
                 yield _Trial(self, self.study.ask())
-        if self.wanted is None or self.done < self.wanted:
+        if self.wanted is None or self.done < self.wanted or self.best is None:
             self._promote_prefix()
         self._save_clock()
+        if self.best is None:
+            raise TrainingError("No trial ran all its rounds. Allow more --trials or --time.")
         self.announce()
 
     def ended(self, trial: FrozenTrial, failure: Failure | None = None) -> None:
@@ -232,14 +235,14 @@ class _Trial:
         self.latest, ending = report, None
         if trials.single_objective:
             self.trial.report(score, report.rounds)
+        if report.rounds < self.settings.rounds and self._is_best_prefix(report):
+            self.best_prefix, trials.has_prefix = report, True
         if report.rounds == self.settings.rounds:
             ending = "complete", "It ran all its rounds."
         elif trials.out_of_time:
             ending = "pruned", f"The time ran out after round {report.rounds}."
         elif trials.single_objective and self.trial.should_prune():
             ending = "pruned", f"It was behind other trials after round {report.rounds}."
-        if report.rounds < self.settings.rounds and self._is_best_prefix(report):
-            self.best_prefix = report
         self.tracker.log_round(self.run, report, more=ending is None)
         if ending:
             self._finish(report, *ending)
