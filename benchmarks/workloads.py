@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,17 +47,32 @@ def _file(name: str, **options: Any) -> Callable[[], Dataset]:
     return lambda: load(DATA / name, **options)
 
 
+def _sample(name: str, graphs: int) -> Callable[[], Dataset]:
+    """Some of a large set's graphs. An epoch of it is the same work as part of a whole one."""
+
+    def read() -> Dataset:
+        whole = load(DATA / name)
+        chosen = np.random.default_rng(0).permutation(whole.items)[:graphs]
+        nodes = whole.edges.nodes_of(chosen)
+        columns = [replace(each, codes=each.codes[nodes]) for each in whole.features.categorical]
+        features = Features.of(len(nodes), categorical=columns)
+        labels = replace(whole.labels, values=whole.labels.values[chosen])
+        return load(Dataset(whole.edges.take(chosen), features, labels, "graph"))
+
+    return read
+
+
 _SETS = {
     "proteins": (_file("PROTEINS.zip"), 8),
-    "reddit": (_file("REDDIT-BINARY.zip"), 1),
-    "molhiv": (_file("ogbg_molhiv"), 1),
-    "cluster": (lambda: load(generated.cluster((1000, 100, 100)), metric="accuracy"), 2),
+    "reddit": (_sample("REDDIT-BINARY.zip", 160), 5),
+    "molhiv": (_sample("ogbg_molhiv", 1600), 8),
+    "cluster": (lambda: load(generated.cluster((256, 26, 26)), metric="accuracy"), 5),
 }
 WORKLOADS = {
     "cora": Workload("sparse", _file("cora"), 100),
     "citeseer": Workload("sparse", _file("citeseer"), 100),
-    "coauthor-cs": Workload("sparse", _file("coauthor_cs.npz", split="20-per-class"), 20),
-    "amazon-photo": Workload("nodes", _file("amazon_photo.npz"), 20),
+    "coauthor-cs": Workload("sparse", _file("coauthor_cs.npz", split="20-per-class"), 12),
+    "amazon-photo": Workload("nodes", _file("amazon_photo.npz"), 15),
     "tolokers": Workload("nodes", _file("tolokers.npz"), 15),
     "arxiv-sized": Workload("nodes", lambda: random_graph(169_343, 1_166_243), 4),
     **{

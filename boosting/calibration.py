@@ -1,4 +1,4 @@
-"""One factor on an ensemble's logits, so that its probabilities mean what they say."""
+"""One factor on an ensemble's scores, so that its outputs mean what they say."""
 
 import numpy as np
 
@@ -13,8 +13,6 @@ _STEPS = 18
 
 def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
     """The inverse temperature with the least log loss on these items. It changes no ranking."""
-    if task == "regression":
-        return 1.0
     sample = slice(None, None, -(-len(labels) // _MOST_ITEMS))
     logits, labels = logits[sample], labels[sample]
     classes = logits.shape[1] if task == "classification" else 2
@@ -29,3 +27,10 @@ def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
         slope = np.nansum((probabilities(logits * np.exp(middle), task) - truth) * logits)
         low, high = (low, middle) if slope > 0 else (middle, high)
     return float(np.exp((low + high) / 2))
+
+
+def unshrinking_factor(scores: Array, targets: Array) -> float:
+    """The least-squares factor. A few shrunk steps leave a regression short of its targets."""
+    known = ~np.isnan(targets)
+    scores, targets = scores[known], targets[known]
+    return float(scores @ targets / (scores @ scores)) if scores.any() else 1.0

@@ -19,7 +19,7 @@ from ..models import Blueprint, Learner, build_learner
 from ..models.architectures import sees
 from ..models.sparse import to_tensor
 from .boosters import BOOSTERS, Tally
-from .calibration import calibration_factor
+from .calibration import calibration_factor, unshrinking_factor
 from .feed import Feed, make_feed
 from .inputs import inputs_for
 from .objective import Objective, Target
@@ -113,7 +113,11 @@ class Ensemble:
             if booster.fits_on_running_score:
                 offset = to_tensor(running.astype(np.float32), self.device)
 
-            factor = calibration_factor(running[validation], objective.validation_labels, task)
+            factor = 1.0
+            if task != "regression":
+                factor = calibration_factor(running[validation], objective.validation_labels, task)
+            elif booster.fits_on_running_score:
+                factor = unshrinking_factor(running[objective.train], objective.training_targets)
             self.learners.append(learner)
             description.rounds.append(
                 Round(

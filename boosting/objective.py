@@ -71,6 +71,7 @@ class Objective:
             self.importance[:] = (len(split.train) / len(counts) / np.maximum(counts, 1))[labels]
         if target.task == "regression":
             labels = ((labels - target.centres) / target.spreads).astype(np.float32)
+        self.training_targets = labels[split.train]
         self._known = to_tensor((~np.isnan(labels)).astype(np.float32), device)
         self._labels = to_tensor(np.nan_to_num(labels), device)
 

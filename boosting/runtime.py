@@ -14,7 +14,7 @@ from ..data.limits import require_memory
 from .settings import Settings
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
 
 
 def choose_device(name: str) -> torch.device:
@@ -61,6 +61,8 @@ def _thread_pools() -> ThreadpoolController:
 def _keep_freed_memory(keep: bool) -> None:
     """By default glibc hands each large tensor back, and the next one faults its pages in again."""
     if _GLIBC is not None:
+        # These calls stop glibc adapting its thresholds, so leave them where it would end up.
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)
         _GLIBC.mallopt(_M_MMAP_MAX, 0 if keep else 65_536)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1 if keep else 2**26)
 

@@ -23,7 +23,7 @@ class Round(BaseModel):
     architecture: str
     inputs: int
     vote_weight: float
-    calibration: float  # the factor on the ensemble's logits when it ends with this round
+    calibration: float  # the factor on the ensemble's scores when it ends with this round
 
 
 class Description(BaseModel):

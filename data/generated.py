@@ -23,7 +23,8 @@ def demo(items: int = 900, classes: int = 3, seed: int = 0) -> Dataset:
     centre_of_leaf = np.repeat(np.arange(items), leaves)
     nodes = items + len(centre_of_leaf)
 
-    features = random.normal(scale=0.1, size=(nodes, 2 * classes))
+    features = random.normal(scale=0.1, size=(nodes, 2 * classes + 1))
+    features[:, -1] = np.arange(nodes) >= items  # marks the leaves, so that they can be counted
     # Each sign is wrong now and then, so that no model is perfect.
     shown = np.where(random.random(items) < 0.08, random.integers(classes, size=items), labels)
     features[np.flatnonzero(by_features), shown[by_features]] += 1.0

@@ -14,17 +14,17 @@ _SLOPE = 0.2
 def attend(pattern: Pattern, source: Tensor, target: Tensor, z: Tensor) -> Tensor:
     """`out[i] = sum_j softmax_j(LeakyReLU(source[j] + target[i])) z[j]`. No row may be empty.
 
-    Each head is a copy of the graph: `source` and `z` are (heads, columns[, channels]), `target`
-    is (heads, rows), and the result is (heads, rows, channels).
+    `source` is (columns, heads), `target` is (rows, heads), and `z` is (columns, heads * channels).
     """
-    heads = len(source)
     # LeakyReLU is monotonic, so a row's largest score belongs to its largest source.
-    largest = row_maximum(pattern, source.detach().t().contiguous()).t() + target.detach()
-    largest = torch.nn.functional.leaky_relu(largest, _SLOPE).flatten()
+    largest = row_maximum(pattern, source.detach().contiguous()).add_(target.detach())
+    torch.nn.functional.leaky_relu_(largest, _SLOPE)
+    # Each head is a copy of the graph, so that one product serves them all.
+    copies = pattern.interleaved(source.shape[1])
     mixed: Tensor = _Attention.apply(  # type: ignore[no-untyped-call]
-        source.flatten(), target.flatten(), z.flatten(0, 1), largest, pattern.repeated(heads)
+        source.flatten(), target.flatten(), z.view(copies.width, -1), largest.flatten(), copies
     )
-    return mixed.view(heads, pattern.height, -1)
+    return mixed.view(pattern.height, -1)
 
 
 class _Attention(torch.autograd.Function):
@@ -35,21 +35,21 @@ class _Attention(torch.autograd.Function):
         scores = source.index_select(0, pattern.columns).add_(target.index_select(0, pattern.rows))
         torch.nn.functional.leaky_relu_(scores, _SLOPE)
         weights = largest.neg().index_select(0, pattern.rows).add_(scores).exp_()
-        shares = pattern.row_sums(weights).reciprocal_()[:, None]
-        mixed = pattern.multiply(weights, z).mul_(shares)
+        weights.div_(pattern.row_sums(weights).index_select(0, pattern.rows))
+        mixed = pattern.multiply(weights, z)
         context.pattern = pattern
-        context.save_for_backward(scores, weights, shares, z, mixed)
+        context.save_for_backward(scores, weights, z)
         return mixed
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
-        scores, weights, shares, z, mixed = context.saved_tensors
+        scores, weights, z = context.saved_tensors
         pattern: Pattern = context.pattern
         flipped, positions = pattern.transposed
-        gradient = (gradient * shares).contiguous()
-        # Through a softmax, an entry gains by how far its z lies beyond the row's mixture.
-        baseline = pattern.csr((gradient * mixed).sum(1).index_select(0, pattern.rows))
-        beyond = torch.sparse.sampled_addmm(baseline, gradient, z.t(), beta=-1).values()
+        gradient = gradient.contiguous()
+        pulls = torch.sparse.sampled_addmm(pattern.csr(weights), gradient, z.t(), beta=0).values()
+        # Through a softmax, an entry gains by how far its pull exceeds the row's mean pull.
+        beyond = pulls.sub_(pattern.row_sums(pulls * weights).index_select(0, pattern.rows))
         for_scores = torch.ops.aten.leaky_relu_backward(beyond.mul_(weights), scores, _SLOPE, True)
         return (
             flipped.row_sums(for_scores.index_select(0, positions)),

@@ -1,6 +1,7 @@
 """Linear maps and dropout, for node states that are dense or, at the input, sparse."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,13 +10,36 @@ from torch import Tensor, nn
 
 from .sparse import SparseMatrix
 
-States: TypeAlias = Tensor | SparseMatrix
+SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    """`inputs @ weight + bias`, left unmultiplied: the next linear map can be folded into it."""
+
+    inputs: Tensor | SparseMatrix
+    weight: Tensor
+    bias: Tensor | None
+
+    @property
+    def pays(self) -> bool:
+        rows, cost = self.inputs.shape
+        if isinstance(self.inputs, SparseMatrix):
+            cost = SPARSE_COST * self.inputs.pattern.entries // rows
+        return 2 * cost < self.weight.shape[1] and 2 * len(self.weight) < rows
+
+
+States: TypeAlias = Tensor | SparseMatrix | Embedded
 
 
 def top_rows(h: States, rows: int) -> States:
-    if isinstance(h, SparseMatrix):
-        return h.top(rows, h.shape[1])
-    return h if len(h) == rows else h[:rows]
+    if isinstance(h, Embedded):
+        return replace(h, inputs=top_inputs(h.inputs, rows))
+    return top_inputs(h, rows)
+
+
+def top_inputs(h: Tensor | SparseMatrix, rows: int) -> Tensor | SparseMatrix:
+    return h.top(rows, h.shape[1]) if isinstance(h, SparseMatrix) else top(h, rows)
 
 
 def top(h: Tensor, rows: int) -> Tensor:
@@ -30,10 +54,15 @@ def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
 
 def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     """`h @ weight + plus`."""
-    if isinstance(h, Tensor) and h.is_cpu and torch.get_num_threads() == 1:
-        product: Tensor = _NumpyProduct.apply(h, weight)  # type: ignore[no-untyped-call]
-    else:
+    product: Tensor
+    if isinstance(h, Embedded):
+        product = project(h.inputs, h.weight @ weight, None if h.bias is None else h.bias @ weight)
+    elif isinstance(h, SparseMatrix) or not h.is_cpu or torch.get_num_threads() > 1:
         product = h @ weight
+    elif torch.is_grad_enabled():
+        product = _NumpyProduct.apply(h, weight)  # type: ignore[no-untyped-call]
+    else:
+        product = _matmul(h, weight)
     return product if plus is None else product.add_(plus)
 
 
@@ -58,7 +87,7 @@ class _NumpyProduct(torch.autograd.Function):
 def _matmul(left: Tensor, right: Tensor) -> Tensor:
     product = left.new_empty(left.shape[0], right.shape[1])
     with np.errstate(all="ignore"):  # divergence is reported by the training loop
-        np.dot(left.numpy(force=True), right.numpy(force=True), out=product.numpy())
+        np.matmul(left.numpy(force=True), right.numpy(force=True), out=product.numpy())
     return product
 
 
@@ -82,7 +111,7 @@ def dropout(h: Tensor, rate: float) -> Tensor:
     return h * draws.to(h.dtype).ge_(cut).mul_(256 / (256 - cut))
 
 
-def input_dropout(h: States, rate: float) -> States:
+def input_dropout(h: Tensor | SparseMatrix, rate: float) -> Tensor | SparseMatrix:
     if isinstance(h, SparseMatrix):
         return SparseMatrix(h.pattern, dropout(h.values, rate)) if rate else h
     return dropout(h, rate)

@@ -13,14 +13,12 @@ from torch import Tensor
 from ..data import Edges
 from ..data.arrays import Array
 from .blueprint import Readout
-from .dense import States, project, top
+from .dense import SPARSE_COST, States, project, top
 from .maximum import row_maximum
 from .sparse import Pattern, SparseMatrix, to_tensor
 
 # Gives each entry's value, and whether the resulting matrix is symmetric.
 Weighting: TypeAlias = Callable[["Graph"], tuple[Array, bool]]
-
-_SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
 
 
 @dataclass(eq=False)
@@ -33,7 +31,7 @@ class Graph:
     """
 
     edges: Edges
-    inputs: States
+    inputs: Tensor | SparseMatrix
     device: torch.device
     wanted: Tensor | int | None = None  # node indices, a count of leading nodes, or all
     within: Sequence[int] = ()
@@ -44,7 +42,7 @@ class Graph:
     def rows(self, hops: int) -> int:
         return self.within[hops] if self.within else self.edges.nodes
 
-    def with_inputs(self, inputs: States) -> "Graph":
+    def with_inputs(self, inputs: SparseMatrix) -> "Graph":
         """The same graph, sharing its operators, with other inputs."""
         graph = copy.copy(self)
         graph.inputs = inputs
@@ -65,20 +63,18 @@ class Graph:
             self._operators[weighting] = SparseMatrix(self._pattern, on_device, symmetric=symmetric)
         return self._operators[weighting].top(self.rows(hops), self.rows(hops + 1))
 
-    def projects_first(self, h: States, outputs: int, hops: int) -> bool:
+    def projects_first(self, h: Tensor, outputs: int, hops: int) -> bool:
         """Whether `A (h W)` costs less than `(A h) W`."""
-        if isinstance(h, SparseMatrix):
-            return True
         pattern, inputs = self.pattern(hops), h.shape[1]
         more_dense = (pattern.width - pattern.height) * inputs * outputs
-        return more_dense < _SPARSE_COST * pattern.entries * (inputs - outputs)
+        return more_dense < SPARSE_COST * pattern.entries * (inputs - outputs)
 
     def convolve(
         self, weighting: Weighting, h: States, weight: Tensor, plus: Tensor, hops: int
     ) -> Tensor:
         """`A h W + plus`, multiplied in the cheaper order."""
         operator = self.operator(weighting, hops)
-        if isinstance(h, SparseMatrix) or self.projects_first(h, weight.shape[1], hops):
+        if not isinstance(h, Tensor) or self.projects_first(h, weight.shape[1], hops):
             return (operator @ project(h, weight)).add_(plus)
         return project(operator @ h, weight, plus)
 

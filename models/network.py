@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .blueprint import Blueprint
-from .dense import Linear, dropout, input_dropout, top, top_rows
+from .dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
 from .graph import Graph
 from .layers import Layer
 from .learner import Learner
@@ -65,32 +65,39 @@ class Network(Learner):
 
     def opening(self, graph: Graph) -> Tensor:
         """The first map of the inputs: the embedding if there is one, else the first layer."""
-        hops = self.hops or 0
-        h = top_rows(graph.inputs, graph.rows(hops))
+        return self._open(graph)[0]
+
+    def _open(self, graph: Graph) -> tuple[Tensor, States]:
+        """The opening, and the cheapest form of it to multiply on."""
+        hops, first = self.hops or 0, self.stack[0]
+        inputs = top_inputs(graph.inputs, graph.rows(hops))
         if self.training:
-            h = input_dropout(h, self.blueprint.input_dropout)
-        first = self.stack[0]
-        out: Tensor = self.embedding(h) if self.embedding else first(graph, h, hops - first.hops)
-        return out
+            inputs = input_dropout(inputs, self.blueprint.input_dropout)
+        if self.embedding is None:
+            h = first(graph, inputs, hops - first.hops)
+            return h, h
+        h = self.embedding(inputs)
+        folded = Embedded(inputs, self.embedding.weight, self.embedding.bias)
+        return h, folded if folded.pays else h
 
     def forward(self, graph: Graph, opening: Tensor | None = None) -> Tensor:
         """`opening` may be given, as computed on the graph that this one is a view of."""
         plan, hops = self.blueprint, self.hops or 0
         if opening is None:
-            h = self.opening(graph)
+            h, states = self._open(graph)
         else:
             rows = graph.rows(hops if self.embedding else hops - self.stack[0].hops)
-            h = opening.index_select(0, graph.origins[:rows])
+            h = states = opening.index_select(0, graph.origins[:rows])
         for index, layer in enumerate(self.stack):
             hops -= layer.hops
             opened = index == 0 and not self.embedding
-            out = h if opened else layer(graph, h, hops)
+            out = h if opened else layer(graph, states, hops)
             if index < len(self.norms):
                 out = torch.relu_(self.norms[index](out))
                 if plan.residual and not opened:
                     out = out + top(h, len(out))
                 out = dropout(out, plan.dropout if self.training else 0.0)
-            h = out
+            h = states = out
         outputs: Tensor = self.head(graph.collect(h, plan.readout))
         return outputs
 

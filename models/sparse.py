@@ -27,7 +27,7 @@ class Pattern:
         self.height, self.width, self.entries = len(offsets) - 1, width, len(columns)
         self.device = device
         self._tops: dict[tuple[int, int], Pattern] = {}
-        self._repeats: dict[int, Pattern] = {}
+        self._copies: dict[int, Pattern] = {}
 
     @cached_property
     def rows(self) -> Tensor:
@@ -53,11 +53,20 @@ class Pattern:
             self._tops[height, width] = top
         return self._tops[height, width]
 
-    def repeated(self, times: int) -> "Pattern":
-        """`times` copies along the diagonal."""
-        if times > 1 and times not in self._repeats:
-            self._repeats[times] = _Repeated(self, times)
-        return self._repeats.get(times, self)
+    def interleaved(self, times: int) -> "Pattern":
+        """`times` separate copies, where copy `c` of row or column `i` is `i * times + c`."""
+        if times > 1 and times not in self._copies:
+            offsets, columns = self.host
+            scaled = sp.csr_array(
+                (np.ones(self.entries, bool), columns * times, offsets),
+                (self.height, self.width * times),
+            )[np.repeat(np.arange(self.height), times)]
+            copy_of_row = np.tile(np.arange(times, dtype=np.int32), self.height)
+            scaled.indices += np.repeat(copy_of_row, np.diff(scaled.indptr))
+            self._copies[times] = Pattern(
+                scaled.indptr, scaled.indices, scaled.shape[1], self.device
+            )
+        return self._copies.get(times, self)
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         """The matrix with these values, times `dense`. Not differentiable."""
@@ -81,23 +90,6 @@ class Pattern:
                 (self.height, self.width),
                 check_invariants=False,
             )
-
-
-class _Repeated(Pattern):
-    def __init__(self, one: Pattern, times: int) -> None:
-        offsets, columns = one.host
-        copies = np.arange(times, dtype=np.int32)[:, None]
-        starts = np.append(offsets[:-1] + copies * one.entries, np.int32(times * one.entries))
-        moved = (columns + copies * one.width).ravel()
-        super().__init__(starts, moved, times * one.width, one.device)
-        # Holding `one` itself would make a cycle, and batches must be freed at once.
-        self._one, self._times = Pattern(offsets, columns, one.width, one.device), times
-
-    @cached_property
-    def transposed(self) -> tuple[Pattern, Tensor]:
-        flipped, positions = self._one.transposed
-        copies = torch.arange(self._times, dtype=torch.int32, device=self.device)[:, None]
-        return flipped.repeated(self._times), (positions + copies * flipped.entries).flatten()
 
 
 class SparseMatrix:

@@ -84,6 +84,10 @@ def test_test_labels_change_no_prediction(settings):
     np.testing.assert_array_equal(*found)
 
 
+def test_one_shrunk_step_of_a_regression_is_not_left_short():
+    assert_learns("regression", booster="gradient", shrinkage=0.05, rounds=1)
+
+
 def test_early_stopping_restores_the_best_epoch():
     settings = {"rounds": 1, "learning_rate": 0.1, "dropout": 0, "architecture": "features"}
     (stopped,) = Ensemble(**settings, epochs=200, patience=7).staged_fit(toy("nodes"))

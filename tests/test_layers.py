@@ -134,7 +134,9 @@ def test_row_maximum(edges):
     def plain(h):
         return torch.where(mask[..., None], h, -torch.inf).amax(1).nan_to_num(neginf=0)
 
-    assert_same_with_gradients(lambda h: row_maximum(pattern, h), plain, *leaves((edges.nodes, 5)))
+    assert_same_with_gradients(
+        lambda h: row_maximum(pattern, h), plain, *leaves((edges.nodes, 150))
+    )
 
 
 @given(graph_sets, st.integers(1, 3), st.sampled_from([1, 200]))
@@ -142,17 +144,14 @@ def test_attention(edges, heads, scale):
     pattern, mask = pattern_and_mask(edges.with_loops)
 
     def plain(source, target, z):
-        scores = scale * source[:, None, :] + scale * target[:, :, None]
-        return (
-            torch.where(mask, torch.nn.functional.leaky_relu(scores, 0.2), -torch.inf).softmax(2)
-            @ z
-        )
+        scores = torch.nn.functional.leaky_relu(scale * source + scale * target[:, None], 0.2)
+        weights = torch.where(mask[..., None], scores, -torch.inf).softmax(1)
+        return torch.einsum("ijh,jhc->ihc", weights, z.view(-1, heads, 4)).flatten(1)
 
-    nodes = (heads, edges.nodes)
     assert_same_with_gradients(
         lambda source, target, z: attend(pattern, scale * source, scale * target, z),
         plain,
-        *leaves(nodes, nodes, (*nodes, 4)),
+        *leaves((edges.nodes, heads), (edges.nodes, heads), (edges.nodes, heads * 4)),
     )
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from gnnboost.data import Categories, Dataset, Features, Labels, Split, load
 from gnnboost.data.encoding import Inputs
 from gnnboost.data.features import compact
 from gnnboost.models import ARCHITECTURES, Blueprint, Graph, build_learner
+from gnnboost.models.dense import Embedded
 
 CPU = torch.device("cpu")
 NILSSON = {"architecture": "cheb", "embed": True, "norm": "batch", "head": "mlp"}
@@ -58,7 +60,9 @@ def test_nilssons_parameter_counts(inputs, classes, level, terms, width, counts)
     ),
     st.sampled_from([0.05, 1.0]),
 )
-def test_pruned_rows_and_a_shared_opening_change_nothing(architecture, shape, density):
+def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
+    architecture, shape, density
+):
     torch.manual_seed(0)
     edges, random = random_edges([150], 0.014), np.random.default_rng(0)
     x = compact(random.normal(size=(150, 12)) * (random.random((150, 12)) < density))
@@ -66,9 +70,9 @@ def test_pruned_rows_and_a_shared_opening_change_nothing(architecture, shape, de
     dataset = load(
         Dataset(edges, Features.of(150, x), Labels.classes(np.arange(150) % 2), splits=(split,))
     )
-    learner = build_learner(architecture, Blueprint(inputs=12, outputs=2, width=8, **shape))
+    learner = build_learner(architecture, Blueprint(inputs=12, outputs=2, width=32, **shape))
     for parameter in learner.parameters():
-        torch.nn.init.normal_(parameter, std=0.5)
+        torch.nn.init.normal_(parameter, std=0.25)
     feed = SingleGraphFeed(dataset, Inputs(x), learner, CPU, 0)
     (batch,), (whole,) = feed.training(0, random), feed.evaluation(np.arange(150))
     plain = Graph(feed.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
@@ -76,7 +80,8 @@ def test_pruned_rows_and_a_shared_opening_change_nothing(architecture, shape, de
     def with_gradients(outputs):
         return outputs, torch.autograd.grad(outputs.sin().sum(), list(learner.parameters()))
 
-    expected = with_gradients(learner(plain)[split.train])
+    with mock.patch.object(Embedded, "pays", False):
+        expected = with_gradients(learner(plain)[split.train])
     for opening in (None, learner.opening(whole.graph)):
         found = with_gradients(run(learner, batch, opening))
         torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)

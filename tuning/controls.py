@@ -45,6 +45,12 @@ def part_candidates(part: str, fixed: dict[str, Any], dataset: Dataset) -> list[
     return [Settings.of(variation | common).for_dataset(dataset) for variation in _VARIATIONS[part]]
 
 
+def is_unboosted(winner: Settings, dataset: Dataset) -> bool:
+    """Whether the winner is its own control. Calibration undoes one classifier's shrinkage."""
+    alone = winner.rounds == 1 and dataset.labels.task != "regression"
+    return winner.booster == "independent" or (alone and winner.booster in ("samme-r", "gradient"))
+
+
 def independent_candidates(winner: Settings, trials: Trials) -> list[Settings]:
     """As many independent learners as the winner has: its own, and the search's best alone."""
     learners = [winner, *trials.strongest_learners()]

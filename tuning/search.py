@@ -182,7 +182,7 @@ def _plan(trials: Trials, finals: Finals) -> Plan:
 
     winner = Settings.of(trials.winner().user_attrs["settings"])
     roles, others = {"winner": winner}, [part(name, tuning) for name, tuning in tunings.items()]
-    if options.seeds and winner.booster == "independent":
+    if options.seeds and controls.is_unboosted(winner, dataset):
         roles |= {"independent": winner, "single": winner.but(rounds=1)}
     elif options.seeds:
         others.insert(0, independent(winner))

@@ -6,7 +6,6 @@ from ...data.arrays import Array
 from ..blueprint import Blueprint
 from ..dense import States, glorot, project, top, top_rows
 from ..graph import Graph, symmetrically_scaled
-from ..sparse import SparseMatrix
 from .base import Layer
 
 
@@ -26,7 +25,7 @@ class Chebyshev(Layer):
 
     def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
         weights = list(self.weights)
-        if isinstance(h, SparseMatrix) or (
+        if not isinstance(h, Tensor) or (
             self.hops and graph.projects_first(h, len(self.bias), hops)
         ):
             return self._by_clenshaw(graph, h, weights, hops)

@@ -29,10 +29,8 @@ class GAT(Layer):
         # Both attention vectors of every head, as one matrix that scores all nodes at once.
         own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
-        source, target = project(z, scorer.view(z.shape[1], -1)).t().chunk(2)
-        by_head = z.view(-1, self.heads, self.channels).transpose(0, 1)
-        mixed = attend(graph.pattern(hops), source, target[:, :rows], by_head)
-        joined = mixed.transpose(0, 1).flatten(1)
+        source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
+        joined = attend(graph.pattern(hops), source, target[:rows], z)
         if joined.shape[1] > len(self.bias):
             joined = joined[:, : len(self.bias)]
         return joined + self.bias

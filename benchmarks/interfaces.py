@@ -1,0 +1,100 @@
+"""Times `data`, `train`, `predict` and `analyze` from the command line and from Python, on tables
+of three sizes, and the analysis of 50 configurations x 10 seeds x 50,000 test items.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from commands import GNNBOOST, timed
+from workloads import random_graph
+
+from gnnboost.analysis import analyze
+from gnnboost.analysis.records import Tag
+from gnnboost.data import load
+from gnnboost.tuning import predict, train
+from gnnboost.tuning.jobs import Job, Material, Report
+from gnnboost.tuning.launch import launch
+from gnnboost.tuning.tracker import predictions
+
+SETTINGS = {"architecture": "gcn", "width": 32, "rounds": 1, "epochs": 5}
+
+
+def write_tables(folder: Path, nodes: int) -> Path:
+    random = np.random.default_rng(0)
+    ids = pc.binary_join_element_wise(
+        "user-", pa.array(random.permutation(nodes)).cast("string"), ""
+    )
+    table = {"id": ids, **{f"x{i}": random.normal(size=nodes).round(4) for i in range(8)}}
+    table |= {name: random.choice(list("abcde"), nodes) for name in ("kind", "label")}
+    ends = {
+        name: ids.take(random.integers(nodes, size=10 * nodes)) for name in ("source", "target")
+    }
+    folder.mkdir()
+    pyarrow.csv.write_csv(pa.table(table), folder / "nodes.csv")
+    pyarrow.csv.write_csv(pa.table(ends), folder / "edges.csv")
+    return folder
+
+
+def seconds(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> float:
+    started = time.perf_counter()
+    call(*arguments, **keywords)
+    return time.perf_counter() - started
+
+
+def commands(scratch: Path, nodes: int) -> None:
+    data, out = write_tables(scratch / f"tables-{nodes}", nodes), scratch / f"out-{nodes}"
+    first = timed(*GNNBOOST, "data", data)
+    print(f"{nodes:,} nodes: first read {first.seconds:.1f} s and {first.peak_megabytes:,.0f} MB")
+    settings, to = [f"{name}={value}" for name, value in SETTINGS.items()], scratch / "p.csv"
+    pairs = {
+        "data": ([data], lambda: load(data)),
+        "train": (
+            ["--data", data, "--out", out, "--set", *settings],
+            lambda: train(data, f"{out}-python", **SETTINGS),
+        ),
+        "predict": ([out, "--data", data, "--to", to], lambda: predict(out, data, to)),
+        "analyze": ([out], lambda: analyze(out)),
+    }
+    for name, (arguments, call) in pairs.items():
+        command = timed(*GNNBOOST, name, *arguments).seconds
+        print(f"  {name}: command {command:.1f} s, Python {seconds(call):.2f} s", flush=True)
+
+
+def large_analysis(scratch: Path) -> None:
+    """Logs made-up predictions through the real tracker, as a grid of 25 pairs of models."""
+    dataset = load(random_graph(52_000, 52_000, 1, 4), split=[1000 / 52_000] * 2 + [50 / 52])
+    material, random = Material(dataset, dataset.splits), np.random.default_rng(0)
+    truth = np.eye(4)[
+        dataset.labels.values[np.append(dataset.split.validation, dataset.split.test)]
+    ]
+    with launch(scratch / "grid", "experiment", None) as launched:
+        tracker = launched.tracker
+        tracker.describe(material)
+        for model in range(50):
+            for seed in range(10):
+                tags = {Tag.KIND: "final", Tag.KEY: f"{model}-{seed}", Tag.FAMILY: f"f{model // 2}"}
+                tags[Tag.ROLE] = ("single", "boosted")[model % 2]
+                run = tracker.start("made up", material, {"model": model}, tags)
+                report = Report(1, {}, [truth + 2 * random.random(truth.shape, np.float32)])
+                files = predictions(Job("", {}, (seed,)), material, report)
+                tracker.finish(run, files, {}, {"validation": 0.5, "test": 0.5, "seconds": 1})
+    command = timed(*GNNBOOST, "analyze", scratch / "grid", "--no-report").seconds
+    called = seconds(analyze, scratch / "grid", report=False)
+    print(f"50 x 10 x 50,000 analysis: command {command:.1f} s, Python {called:.1f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["GNNBOOST_CACHE"] = name
+        train("demo", Path(name) / "warm-up", **SETTINGS, report=True)
+        for size in (1000, 100_000, 1_000_000):
+            commands(Path(name), size)
+        large_analysis(Path(name))

@@ -1,0 +1,95 @@
+"""Measures `dropout` the cost of edge dropout, `growth` time and memory on a graph ten times the
+size, `stacking` what training ten seeds as one could gain, and `scores` accuracy beside the peers'.
+"""
+
+import argparse
+import statistics
+import sys
+import timeit
+import warnings
+from pathlib import Path
+
+import torch
+from commands import timed
+from peers import PEERS, Peer
+from workloads import WORKLOADS
+
+from gnnboost.boosting import Ensemble
+from gnnboost.boosting.runtime import fast_cpu
+from gnnboost.data import load
+
+_GROWTH = """
+import sys, torch
+sys.path.append({folder!r})
+from workloads import random_graph
+from gnnboost.boosting import Ensemble
+torch.set_num_threads(1)
+settings = dict(architecture="gcn", layers=3, width=128, rounds=1, epochs={epochs}, patience=99)
+(stage,) = Ensemble(**settings).staged_fit(random_graph({nodes}, 7 * {nodes}))
+print(stage.seconds / stage.epochs)
+"""
+
+
+def dropout() -> None:
+    for name in ("tolokers", "proteins-32", "molhiv-106", "cluster-32"):
+        dataset = WORKLOADS[name].read()
+        for architecture in ("gcn", "cheb"):
+            seconds = {0.0: [], 0.3: []}
+            for rate in [*seconds] * 2:
+                settings = WORKLOADS[name].settings(
+                    dataset, architecture, edge_dropout=rate, epochs=5
+                )
+                seconds[rate] += [next(Ensemble(settings).staged_fit(dataset)).seconds]
+            print(f"{name} {architecture}: {min(seconds[0.3]) / min(seconds[0]):.2f}x with it on")
+
+
+def growth() -> None:
+    folder = str(Path(__file__).parent)
+    small, large = (
+        timed(sys.executable, "-c", _GROWTH.format(folder=folder, nodes=nodes, epochs=5))
+        for nodes in (30_000, 300_000)
+    )
+    print(f"epoch {float(large.output) / float(small.output):.1f}x", end=", ")
+    print(f"peak memory {small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB")
+
+
+def stacking() -> None:
+    """One learner ten times as wide in its sparse products does ten seeds' work in one pass.
+
+    With two layers its dense product is only into the few classes, so it is no more work than ten
+    seeds stacked would be, and the ratio bounds what stacking could gain.
+    """
+    dataset = WORKLOADS["cora"].read()
+
+    def seconds(width: int) -> float:
+        model = Ensemble(architecture="gcn", width=width, rounds=1, epochs=40, patience=40)
+        with fast_cpu():
+            return min(timeit.repeat(lambda: model.fit(dataset), number=1, repeat=2))
+
+    for width in (16, 64, 128):
+        print(f"width {width}: at most {10 * seconds(width) / seconds(10 * width):.1f}x")
+
+
+def scores() -> None:
+    cases = [("cora", "gcn"), ("cora", "gat"), ("cora", "sage-mean"), ("proteins-32", "gcn")]
+    for name, architecture in cases:
+        dataset = load(WORKLOADS[name].read())
+        settings = WORKLOADS[name].settings(dataset, architecture, width=32, epochs=60, patience=10)
+        found = {"ours": [Ensemble(settings, seed=s).fit(dataset).score(dataset) for s in range(5)]}
+        for library in PEERS:
+            peer = Peer(library, dataset, settings, "cpu")
+            found[library] = [peer.fit(seed).score(dataset, "test") for seed in range(5)]
+        cells = (
+            f"{n} {statistics.mean(v):.3f} ± {statistics.stdev(v):.3f}" for n, v in found.items()
+        )
+        print(f"{name} {architecture}: {', '.join(cells)}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (dropout, growth, stacking, scores)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    for chosen in parser.parse_args().parts:
+        parts[chosen]()

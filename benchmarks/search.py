@@ -1,0 +1,96 @@
+"""Times whole searches: `stock` against stock Ray Tune, `workers` two against one, and
+`overhead` a thousand trivial trials.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import optuna
+import psutil
+from commands import GNNBOOST, timed
+from workloads import DATA
+
+from gnnboost.tuning import Progress, search
+
+CHOICES = {
+    "architecture": ["cheb", "gcn"],
+    "rounds": [1, 2, 3],
+    "width": [32, 64, 128],
+    "layers": [2, 3],
+    "dropout": [0.3, 0.5, 0.7],
+    "learning_rate": [0.005, 0.01, 0.02],
+}
+
+
+def configurations(count: int) -> list[dict[str, Any]]:
+    chance, points = random.Random(0), {}
+    while len(points) < count:
+        point = {name: chance.choice(values) for name, values in CHOICES.items()}
+        points[str(point)] = point
+    return list(points.values())
+
+
+def fixed_settings(epochs: int) -> dict[str, Any]:
+    plain = {"cheb_order": 3, "edge_dropout": 0, "input_dropout": 0, "weight_decay": 5e-4}
+    return {"booster": "independent", "epochs": epochs, "patience": epochs, **plain}
+
+
+def our_search(out: Path, points: list[Any], epochs: int, *flags: Any) -> float:
+    options = {"start": points, "trials": len(points), "pruner": "none", "seeds": 0}
+    file = out.with_suffix(".yaml")
+    file.write_text(json.dumps(CHOICES | fixed_settings(epochs) | options | {"report": False}))
+    return timed(*GNNBOOST, "search", file, "--data", DATA / "cora", "--out", out, *flags).seconds
+
+
+def stock(scratch: Path) -> None:
+    points, epochs = configurations(30), 50
+    ours = our_search(scratch / "ours", points, epochs)
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{scratch}/ours/optuna.db")
+    (scratch / "points.json").write_text(json.dumps([fixed_settings(epochs), points]))
+    script = Path(__file__).with_name("stock_search.py")
+    theirs = timed(
+        sys.executable, script, (DATA / "cora").resolve(), scratch / "points.json", scratch
+    )
+    print(f"stock {theirs.seconds:.0f} s, ours {ours:.0f} s: {theirs.seconds / ours:.1f}x")
+    mean = statistics.mean(trial.value for trial in study.trials)
+    print(
+        f"mean validation accuracy: stock {float(theirs.output.split()[-1]):.3f}, ours {mean:.3f}"
+    )
+
+
+def workers(scratch: Path) -> None:
+    points = configurations(60)
+    one, two = (our_search(scratch / f"w{n}", points, 200, "--concurrency", n) for n in (1, 2))
+    print(f"one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
+
+
+def overhead(scratch: Path) -> None:
+    marks = {}
+
+    def note(progress: Progress) -> None:
+        if progress.stage == "search" and progress.done % 250 == 0 and not progress.note:
+            marks.setdefault(
+                progress.done, (time.time(), psutil.Process().memory_info().rss / 2**20)
+            )
+
+    trivial = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 1}
+    search("demo", scratch / "many", **trivial, trials=1000, seeds=0, report=False, progress=note)
+    for done in (250, 500, 750, 1000):
+        pace = (marks[done][0] - marks[done - 250][0]) / 250
+        print(f"to trial {done}: {pace * 1e3:.0f} ms a trial, driver {marks[done][1]:.0f} MB")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (stock, workers, overhead)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in parser.parse_args().parts:
+            parts[name](Path(folder))

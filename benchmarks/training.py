@@ -1,0 +1,103 @@
+"""Times training beside DGL and PyG, and prints the table of docs/performance.md.
+
+Our time is a whole `Ensemble.fit`, with its preparation and its prediction of every item. A peer's
+is its epochs alone, the first left out as warm-up.
+"""
+
+import argparse
+import statistics
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import torch
+from peers import PEERS, Peer
+from workloads import ARCHITECTURES, WORKLOADS
+
+from gnnboost.boosting import Ensemble, Settings
+from gnnboost.data import Dataset
+from gnnboost.models import dense
+from gnnboost.models.sparse import Pattern
+
+# PyG's ChebConv holds several edges-by-features tensors, which would not fit in memory here.
+TOO_LARGE = {("coauthor-cs", "cheb", "pyg")}
+
+
+def time_ours(dataset: Dataset, settings: Settings, device: str) -> tuple[float, float]:
+    """Seconds an epoch, and how many of them are spent inside dense and sparse products."""
+    in_products = 0.0
+
+    def timed(product: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            nonlocal in_products
+            started = time.perf_counter()
+            result = product(*arguments)
+            in_products += time.perf_counter() - started
+            return result
+
+        return call
+
+    with (
+        mock.patch.object(dense, "_matmul", timed(dense._matmul)),
+        mock.patch.object(Pattern, "multiply", timed(Pattern.multiply)),
+    ):
+        (stage,) = Ensemble(settings, device=device).staged_fit(dataset)
+    return stage.seconds / stage.epochs, in_products / stage.epochs
+
+
+def time_peer(peer: Peer, enough_seconds: float) -> float:
+    seconds = peer.fit(0, enough_seconds).epoch_seconds
+    return statistics.mean(seconds[1:] or seconds)
+
+
+def compare(name: str, dataset: Dataset, architecture: str, options: Any) -> float:
+    settings = WORKLOADS[name].settings(dataset, architecture)
+    libraries = [each for each in options.peers if (name, architecture, each) not in TOO_LARGE]
+    peers = {each: Peer(each, dataset, settings, options.device) for each in libraries}
+    theirs = {each: time_peer(peer, 1.0) for each, peer in peers.items()}
+    faster = min(theirs, key=theirs.__getitem__)
+    # Our two runs stand on either side of the peer's, so that a drifting machine favours neither.
+    runs = [time_ours(dataset, settings, options.device)]
+    if theirs[faster] < options.peer_seconds / 2:
+        theirs[faster] = time_peer(peers[faster], options.peer_seconds)
+    if runs[0][0] * settings.epochs < 2:
+        runs.append(time_ours(dataset, settings, options.device))
+    ours, products = map(statistics.mean, zip(*runs, strict=True))
+    ratio = min(theirs.values()) / ours
+    cells = [f"{theirs[each] * 1e3:,.0f}" if each in theirs else "-" for each in PEERS]
+    floor = f"{ours / products:.1f}" if options.device == "cpu" and options.threads == 1 else "-"
+    row = [name, architecture, *cells, f"{ours * 1e3:,.1f}", f"{ratio:.1f}", floor]
+    print(f"| {' | '.join(row)} |", flush=True)
+    return ratio
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", nargs="+", default=list(WORKLOADS), choices=WORKLOADS)
+    parser.add_argument("--architectures", nargs="+", default=ARCHITECTURES, choices=ARCHITECTURES)
+    parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=PEERS)
+    parser.add_argument("--peer-seconds", type=float, default=3, help="inf runs all the epochs")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", default="cpu")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    warnings.simplefilter("ignore")
+    Ensemble(rounds=1, epochs=2, device=options.device).fit("demo")  # loads the kernels
+
+    print("| Data | Architecture | DGL ms | PyG ms | Our ms | Ratio | Over floor |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    ratios = defaultdict(list)
+    for name in options.workloads:
+        dataset = WORKLOADS[name].read()
+        for architecture in options.architectures:
+            ratios[WORKLOADS[name].group].append(compare(name, dataset, architecture, options))
+    for group, found in ratios.items():
+        mean = statistics.geometric_mean(found)
+        print(f"{group}: geometric mean {mean:.1f}, least {min(found):.1f}")
+
+
+if __name__ == "__main__":
+    main()
