@@ -15,7 +15,6 @@ from peers import PEERS, Peer
 from workloads import WORKLOADS
 
 from gnnboost.boosting import Ensemble
-from gnnboost.boosting.runtime import fast_cpu
 from gnnboost.data import load
 
 _GROWTH = """
@@ -63,11 +62,14 @@ def stacking() -> None:
 
     def seconds(width: int) -> float:
         model = Ensemble(architecture="gcn", width=width, rounds=1, epochs=40, patience=40)
-        with fast_cpu():
-            return min(timeit.repeat(lambda: model.fit(dataset), number=1, repeat=2))
+        return min(timeit.repeat(lambda: model.fit(dataset), number=1, repeat=2))
 
     for width in (16, 64, 128):
-        print(f"width {width}: at most {10 * seconds(width) / seconds(10 * width):.1f}x")
+        bound = 10 * seconds(width) / seconds(10 * width)
+        models = (Ensemble(architecture="gcn", width=width, rounds=1, seed=s) for s in range(10))
+        epochs = [next(model.staged_fit(dataset)).epochs for model in models]
+        # A stack runs until its last seed stops early.
+        print(f"width {width}: at most {bound * statistics.mean(epochs) / max(epochs):.1f}x")
 
 
 def scores() -> None:

@@ -46,11 +46,13 @@ class _TaggedMaximum(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        blocks = [
-            part.new_zeros(context.nodes + 1, part.shape[1]).scatter_add_(0, winners, part)[1:]
-            for winners, part in zip(context.winners, gradient.split(_BLOCK, 1), strict=True)
-        ]
-        return torch.cat(blocks, 1) if len(blocks) > 1 else blocks[0], None
+        total = gradient.new_zeros(context.nodes + 1, gradient.shape[1])
+        blocks = zip(
+            total.split(_BLOCK, 1), context.winners, gradient.split(_BLOCK, 1), strict=True
+        )
+        for out, winners, part in blocks:
+            out.scatter_add_(0, winners, part)
+        return total[1:], None
 
 
 def _vectorised_maximum(pattern: Pattern, h: Tensor) -> Tensor:

@@ -53,6 +53,7 @@ def spaced_header(text):
         lambda text: "Exported data\n\n" + text,
         lambda text: "\ufeffExport, 2 January,,,\n" + text,
         lambda text: text.replace("\n", ",\n"),
+        lambda text: text.replace("ü", "u\u0308", 3),
         str.rstrip,
     ],
 )
@@ -126,7 +127,8 @@ def with_line(number, change):
             lambda text: text.replace("blue", "red"),
             "line 2: label 'red' is the only class",
         ),
-        ("nodes.csv", lambda text: text[:-9], "line 61: 3 cells .* cut short"),
+        ("nodes.csv", lambda text: text[:-9], "line 61: the header has 5 .* cut short"),
+        ("nodes.csv", with_line(9, lambda _: "p7,x,1,Bern,RED"), "line 11: label 'RED' is nearly"),
         ("nodes.csv", lambda text: text[:-1] + '"re', "line 61: a quote is never closed"),
     ],
 )
@@ -136,6 +138,14 @@ def test_bad_tables_get_one_message_with_file_and_line(folder, cli, name, change
         load(folder)
     code, output, errors = cli("data", folder)
     assert (code, output, errors.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("column", ["height", "label"])
+@pytest.mark.parametrize("cells", [["1.5", "(2.5)"], ["12.5%", "7%"], ["0.5"] * 9 + ["#DIV/0!"]])
+def test_numbers_in_other_dress_do_not_become_categories(column, cells):
+    nodes, edges = people()
+    with pytest.raises(InputError, match="is not a number"):
+        load((nodes.assign(**{column: np.resize(cells, len(nodes))}), edges))
 
 
 def test_other_encodings_and_wrong_column_names_are_named(folder):

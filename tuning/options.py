@@ -41,6 +41,12 @@ class RayOptions(RunOptions):
     concurrency: int | None = Field(default=None, ge=1)
 
 
+class ExperimentOptions(RayOptions):
+    seeds: int = Field(default=10, ge=1, le=1000)
+    only: list[str] = []
+    data_folder: str | None = None
+
+
 class SearchOptions(RayOptions):
     trials: int | None = Field(default=None, ge=1)
     time: float | None = Field(default=None, gt=0)

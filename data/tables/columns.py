@@ -1,7 +1,7 @@
 """Decides what each column of a table is: a label, the split, a feature, or none of them."""
 
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -63,7 +63,7 @@ def label_columns(table: Table, taken: Collection[str | None], options: DataOpti
 def read_labels(table: Table, names: list[str], options: DataOptions) -> tuple[Labels, list[str]]:
     """The labels of every row, with notes on anything in them that looks like a slip."""
     if len(names) == 1 and _holds_classes(table, names[0], options):
-        return _read_classes(table, names[0])
+        return _read_classes(table, names[0], as_typed=options.task is not None)
     if options.task == "classification":
         raise InputError("classification takes one label column.")
     values = np.column_stack([_required_numbers(table, name) for name in names])
@@ -89,9 +89,10 @@ def _holds_classes(table: Table, name: str, options: DataOptions) -> bool:
     try:
         values = read_numbers(table, name, required=False)
     except InputError:
-        if distinct > _SURELY_CLASSES:
+        fractions = pc.any(pc.match_substring_regex(text, r"^[-(]?\d*[.,]\d")).as_py()
+        if fractions or distinct > _SURELY_CLASSES:
             raise
-        return True  # a few names, of which most happen to be numbers
+        return True  # a few names, of which most happen to be whole numbers
     if values is None:
         return True
     known = values[~np.isnan(values)]
@@ -105,7 +106,7 @@ def _holds_classes(table: Table, name: str, options: DataOptions) -> bool:
     return bool(distinct <= _SURELY_CLASSES)
 
 
-def _read_classes(table: Table, name: str) -> tuple[Labels, list[str]]:
+def _read_classes(table: Table, name: str, *, as_typed: bool) -> tuple[Labels, list[str]]:
     codes, names = as_codes(table.text(name))
     if not names:
         raise InputError(f"{table.name}: no row has a {name}, so there is nothing to learn from.")
@@ -113,13 +114,22 @@ def _read_classes(table: Table, name: str) -> tuple[Labels, list[str]]:
         table.refuse_any(codes == 0, name, "is the only class; at least two are needed")
     if len(names) > max(_SURELY_CLASSES, (codes >= 0).sum() / 2):
         raise InputError(f"{table.name}: nearly every {name} is different, so it is not a class.")
+    if not as_typed:
+        _refuse_respellings(table, name, codes, names)
     notes = []
-    spellings = Counter(each.casefold() for each in names)
-    if alike := [each for each in names if spellings[each.casefold()] > 1]:
-        notes.append(f"classes that differ only in letter case kept apart: {listing(alike)}")
     if blanks := [each for each in names if each.casefold() in ("na", "n/a", "nan", "null", "?")]:
         notes.append(f"kept as classes, since only empty labels are unknown: {listing(blanks)}")
     return Labels("classification", codes.astype(np.int64), names), notes
+
+
+def _refuse_respellings(table: Table, name: str, codes: Array, names: tuple[str, ...]) -> None:
+    """`Red` beside `red` is one class typed two ways, or two classes, and only the user knows."""
+    usual: dict[str, str] = {}
+    for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
+        bare = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", names[code]).casefold())
+        if usual.setdefault(bare, names[code]) != names[code]:
+            remedy = "Spell them alike, or pass --task classification to keep both"
+            table.refuse_any(codes == code, name, f"is nearly {usual[bare]!r}. {remedy}")
 
 
 @dataclass
@@ -143,7 +153,7 @@ class FeatureColumns:
             set(map(plain, options.categorical)),
         )
         unused = {*taken, *map(plain, options.ignore)}
-        for name in table.columns:
+        for name in sorted(table.columns):  # so that their order in the file changes nothing
             declared = name in numeric or name in categorical
             if name in unused or (options.predicting and not declared):
                 continue

@@ -62,7 +62,7 @@ def _read_delimited(name: str, content: bytes, options: DataOptions) -> Table:
             if len(record) != len(header):
                 cause = "Is the file cut short?" if len(record) < len(header) else "Quote text."
                 raise InputError(
-                    f"{name}, line {line}: {len(record)} cells under a header of {len(header)}. "
+                    f"{name}, line {line}: the header has {len(header)} cells, and this {len(record)}. "
                     f"{cause}"
                 ) from None
         raise InputError(f"{name}: {error}") from None

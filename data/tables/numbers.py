@@ -12,6 +12,7 @@ from .table import Column, Table, as_mask
 _MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-", "\u2013", "."])
 _PATTERN = r"(?i)^[+-]?(((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)({mark}\d*)?|{mark}\d+)(e[+-]?\d+)?|inf(inity)?)$"  # noqa: E501
 _GROUP_MARKS = {".": "[,' \u00a0\u202f]", ",": "[.' \u00a0\u202f]"}
+_DECORATED = r"^([($€£] ?-?\d[\d.,' ]*\)?|-?\d[\d.,' ]*[%$€£-])$"  # (1.5), $3, 12%, 4-
 _MOSTLY = 0.8
 
 
@@ -67,9 +68,10 @@ def _parsed(table: Table, name: str, required: bool) -> Array | None:
     if fitting:
         return _values(text, fitting[0])
     wrong = min(misfits.values(), key=np.count_nonzero)
-    mostly_numbers = wrong.sum() <= (1 - _MOSTLY) * (len(text) - text.null_count)
+    words = wrong & ~as_mask(pc.match_substring_regex(text, _DECORATED))
+    mostly_numbers = words.sum() <= (1 - _MOSTLY) * (len(text) - text.null_count)
     if required or mostly_numbers:
-        remedy = "" if required else f", as the rest are. Mend it, or pass --categorical {name}"
+        remedy = "" if required else f". Write it as a plain one, or pass --categorical {name}"
         table.refuse_any(wrong, name, f"is not a number{remedy}")
     return None
 

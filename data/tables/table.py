@@ -1,6 +1,7 @@
 """A table whose columns are found whatever their spelling, and whose rows know their line."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeAlias
@@ -27,7 +28,7 @@ END_NAMES = (
 
 def plain(name: str) -> str:
     """A column's name without the differences of case and spacing that files introduce."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
 
 
 def usual_names(options: DataOptions) -> set[str]:
@@ -118,8 +119,12 @@ def as_mask(flags: Column) -> Array:
 
 def as_codes(text: Column) -> tuple[Array, tuple[str, ...]]:
     """Each cell's index into the sorted distinct values, with -1 for an empty cell."""
-    values = pc.unique(text).drop_null().sort()
-    return positions(text, values), tuple(values.to_pylist())
+    typed = pc.unique(text).drop_null()
+    # An accent may be stored with its letter or after it, and looks the same either way.
+    composed = pa.array([unicodedata.normalize("NFC", v) for v in typed.to_pylist()], pa.string())
+    values = pc.unique(composed).sort()
+    codes = np.append(positions(composed, values), np.int32(-1))
+    return codes[positions(text, typed)], tuple(values.to_pylist())
 
 
 def positions(text: Column, within: Column) -> Array:

@@ -28,5 +28,6 @@ class SagePool(SageMean):
 
     def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
-        pooled = row_maximum(graph.pattern(hops), self.pool(h).relu_())
+        # ReLU commutes with the maximum, which leaves fewer rows to apply it to.
+        pooled = row_maximum(graph.pattern(hops), self.pool(h)).relu()
         return project(pooled, self.neighbours, own)
