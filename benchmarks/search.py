@@ -72,19 +72,22 @@ def workers(scratch: Path) -> None:
 
 
 def overhead(scratch: Path) -> None:
-    marks = {}
+    """Each trial trains one tiny learner for one epoch, so its time is nearly all bookkeeping."""
+    fixed = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 1}
+    fixed |= {"width": 8, "layers": 1, "edge_dropout": 0, "weight_decay": 0}
+    for sampler in ("random", "tpe"):
+        marks = {}
 
-    def note(progress: Progress) -> None:
-        if progress.stage == "search" and progress.done % 250 == 0 and not progress.note:
-            marks.setdefault(
-                progress.done, (time.time(), psutil.Process().memory_info().rss / 2**20)
-            )
+        def note(progress: Progress, marks: Any = marks) -> None:
+            if progress.stage == "search" and not progress.note:
+                memory = psutil.Process().memory_info().rss / 2**20
+                marks.setdefault(progress.done, (time.time(), memory))
 
-    trivial = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 1}
-    search("demo", scratch / "many", **trivial, trials=1000, seeds=0, report=False, progress=note)
-    for done in (250, 500, 750, 1000):
-        pace = (marks[done][0] - marks[done - 250][0]) / 250
-        print(f"to trial {done}: {pace * 1e3:.0f} ms a trial, driver {marks[done][1]:.0f} MB")
+        options = {"sampler": sampler, "trials": 1000, "seeds": 0, "report": False}
+        search("demo", scratch / sampler, **fixed, **options, progress=note)
+        pace = (marks[1000][0] - marks[0][0]) / 1000
+        memory = ", ".join(f"{marks[done][1]:.0f}" for done in (250, 500, 750, 1000))
+        print(f"{sampler}: {pace * 1e3:.0f} ms a trial; driver {memory} MB by quarter", flush=True)
 
 
 if __name__ == "__main__":

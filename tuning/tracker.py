@@ -41,6 +41,7 @@ class Record:
 
 @dataclass
 class OpenRun(Record):
+    artifact_uri: str = ""
     rounds: int = 0
     unsent: list[Any] = field(default_factory=list)
 
@@ -62,6 +63,7 @@ class Tracker:
             tags = {**self._tags, Tag.KIND: manifest.kind}
             parent = client.create_run(self.experiment, tags=tags, run_name=manifest.name)
         self.parent: str = parent.info.run_id
+        self._parent_artifacts = parent.info.artifact_uri
         self.earlier_status = parent.info.status.replace("RUNNING", "KILLED")
         client.update_run(self.parent, "RUNNING")
         self.finished: dict[str, Record] = {}  # by key
@@ -77,7 +79,7 @@ class Tracker:
     def describe(self, material: Material) -> None:
         """Log what the analysis needs to know about a dataset."""
         name = items_artifact(material.dataset.fingerprint)
-        self.attach(self.parent, {name: encode_items(material.dataset)})
+        self._attach(self._parent_artifacts, {name: encode_items(material.dataset)})
 
     def start(
         self, name: str, material: Material, params: Mapping[str, Any], tags: Mapping[str, str]
@@ -93,13 +95,14 @@ class Tracker:
             Tag.SPLIT: material.split_fingerprint,
             **tags,
         }
-        run_id = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
+        info = self.client.create_run(self.experiment, tags=tags, run_name=name).info
+        run_id = info.run_id
         self._open.add(run_id)
         entries = [
             Param(key, str(value)) for key, value in {**params, "metric": dataset.metric}.items()
         ]
         self.client.log_batch(run_id, params=entries)
-        return OpenRun(run_id, dict(tags), {})
+        return OpenRun(run_id, dict(tags), {}, info.artifact_uri)
 
     def log_round(self, run: OpenRun, report: Report, *, more: bool) -> None:
         """Log a round's metrics. The last round's are sent when the run is finished."""
@@ -128,13 +131,18 @@ class Tracker:
         artifacts = {"error.txt": failure.details.encode()} if failure.details else {}
         self._end(run, status, artifacts, {Tag.OUTCOME: outcome, Tag.REASON: failure.reason[:2000]})
 
-    def attach(self, run_id: str, artifacts: Mapping[str, bytes]) -> None:
+    def _attach(self, artifact_uri: str, artifacts: Mapping[str, bytes]) -> None:
+        # The client's own method first fetches the whole run, only to learn this address.
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
         if artifacts:
             with tempfile.TemporaryDirectory() as scratch:
                 for name, content in artifacts.items():
                     (Path(scratch) / name).parent.mkdir(exist_ok=True)
                     (Path(scratch) / name).write_bytes(content)
-                self.client.log_artifacts(run_id, scratch)
+                get_artifact_repository(artifact_uri, self.client.tracking_uri).log_artifacts(
+                    scratch
+                )
 
     def artifact(self, run_id: str, name: str) -> bytes:
         return read_artifact(self.client.get_run(run_id), self.client, name)
@@ -171,7 +179,7 @@ class Tracker:
     ) -> None:
         from mlflow.entities import RunTag
 
-        self.attach(run.run_id, artifacts)
+        self._attach(run.artifact_uri, artifacts)
         run.tags |= tags
         entries = [RunTag(name, value) for name, value in tags.items()]
         self.client.log_batch(run.run_id, metrics=run.unsent, tags=entries)
