@@ -1,7 +1,7 @@
 """Times training beside DGL and PyG, and prints the table of docs/performance.md.
 
 Our time is a whole `Ensemble.fit`, with its preparation and its prediction of every item. A peer's
-is its epochs alone, the first left out as warm-up.
+is its epochs alone. Both get an epoch of warm-up, except where that would be lost in the rest.
 """
 
 import argparse
@@ -59,11 +59,13 @@ def compare(name: str, dataset: Dataset, architecture: str, options: Any) -> flo
     peers = {each: Peer(each, dataset, settings, options.device) for each in libraries}
     theirs = {each: time_peer(peer, 1.0) for each, peer in peers.items()}
     faster = min(theirs, key=theirs.__getitem__)
-    # Our two runs stand on either side of the peer's, so that a drifting machine favours neither.
+    if dataset.edges.nodes < 15_000:  # kernels compile at first use, which shows on small data
+        time_ours(dataset, settings.but(epochs=1), options.device)
+    # Our runs stand on either side of the peer's, so that a drifting machine favours neither.
     runs = [time_ours(dataset, settings, options.device)]
     if theirs[faster] < options.peer_seconds / 2:
         theirs[faster] = time_peer(peers[faster], options.peer_seconds)
-    if runs[0][0] * settings.epochs < 2:
+    while sum(seconds for seconds, _ in runs) * settings.epochs < 2:
         runs.append(time_ours(dataset, settings, options.device))
     ours, products = map(statistics.mean, zip(*runs, strict=True))
     ratio = min(theirs.values()) / ours

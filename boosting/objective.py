@@ -85,9 +85,9 @@ class Objective:
     def loss(self, scores: Tensor, items: Tensor, weights: Tensor) -> Tensor:
         labels = self._labels.index_select(0, items)
         if self.target.task == "classification":
-            # The same as cross_entropy, whose kernel is slow on few columns.
-            true = scores.gather(1, labels[:, None]).squeeze(1)
-            return (scores.logsumexp(1) - true) @ weights / len(items)
+            # Cross-entropy with the classes down the rows, where a CPU can vectorise over items.
+            true = scores.t().contiguous().log_softmax(0).gather(0, labels[None])[0]
+            return true @ weights / -len(items)
         if self.target.task == "multitask":
             losses = functional.binary_cross_entropy_with_logits(scores, labels, reduction="none")
         else:
