@@ -206,6 +206,8 @@ class Ensemble:
         return Description(
             settings=settings.model_dump(),
             seed=self.seed,
+            data=dataset.fingerprint,
+            split=dataset.split.fingerprint,
             level=dataset.level,
             metric=dataset.metric,
             target=Target.of(dataset),

@@ -32,6 +32,8 @@ class Description(BaseModel):
     format: int = MODEL_FORMAT
     settings: dict[str, Any]
     seed: int
+    data: str  # the fingerprints of what it was trained on
+    split: str
     level: Level
     metric: str
     target: Target

@@ -30,12 +30,22 @@ def train(flags: Flags, quiet: bool) -> Flags:
     return result.to_json()
 
 
+def experiment(flags: Flags, quiet: bool) -> Flags:
+    from .. import tuning
+
+    with printing.live_progress() as progress:
+        result = tuning.experiment(**_merged(flags, "out"), progress=progress)
+    if not quiet:
+        printing.findings(result.models, result.verdict, f"{result.out}/report.html")
+    return result.to_json()
+
+
 def analyze(flags: Flags, quiet: bool) -> Flags:
     from .. import analysis
 
     findings = analysis.analyze(*flags.pop("studies"), **flags)
     if not quiet:
-        printing.findings(findings)
+        printing.findings(findings.tables["models"], findings.verdict, findings.report)
     return findings.to_json()
 
 
@@ -48,6 +58,16 @@ def predict(flags: Flags, quiet: bool) -> Flags:
     if not quiet:
         print(f"Wrote {len(frame):,} predictions to {flags['to']}")
     return {"to": flags["to"], "items": len(frame), "columns": list(frame), **frame.attrs}
+
+
+def sweep(flags: Flags, quiet: bool) -> Flags:
+    from .. import tuning
+
+    result = tuning.sweep(**_flattened(flags))
+    if not quiet:
+        columns = {"removed": "edges removed", "test": result["metric"], "test_std": "s.d."}
+        printing.table(result["points"], columns)
+    return result
 
 
 def data(flags: Flags, quiet: bool) -> Flags:

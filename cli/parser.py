@@ -29,7 +29,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        added = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         added.add_argument("--json", action="store_true", help="print one JSON object only")
         return added
 
@@ -45,6 +47,14 @@ def build_parser() -> argparse.ArgumentParser:
     _device_flag(train)
     _reading_flags(train)
 
+    experiment = command("experiment", "train a grid of datasets, architectures and configurations")
+    add = experiment.add_argument
+    add("grid", metavar="FILE.yaml|PRESET", help="a file, or thesis or chebnet")
+    add("--only", nargs="+", action="extend", type=_names, metavar="NAME", help="narrow the grid")
+    add("--data-folder", metavar="FOLDER", help="look for datasets here before downloading")
+    _run_flags(experiment, "seeds for each cell of the grid (10)")
+    _ray_flags(experiment.add_argument_group("where it runs"))
+
     analyze = command("analyze", "find solvable sets and write report.html")
     analyze.add_argument(
         "studies", nargs="+", metavar="DIR", help="output folder, or parent run id"
@@ -57,6 +67,12 @@ def build_parser() -> argparse.ArgumentParser:
     _model_flags(predict)
     predict.add_argument("--to", required=True, metavar="FILE.csv", help="where to write them")
     _column_flags(predict.add_argument_group("tables, if laid out otherwise than in training"))
+
+    sweep = command("sweep", "score a saved model as more edges are removed")
+    _model_flags(sweep)
+    sweep.add_argument("--shares", type=_shares, metavar="0,0.5,1", help="of the edges to remove")
+    sweep.add_argument("--repeats", type=int, metavar="N", help="random cuts for each share (3)")
+    _reading_flags(sweep)
 
     data = command("data", "show what is read from a dataset")
     data.add_argument("data", metavar="D", help="a dataset's name or path")
@@ -133,6 +149,10 @@ def _reading_flags(parser: argparse.ArgumentParser) -> None:
 
 def _names(text: str) -> list[str]:
     return text.split(",")
+
+
+def _shares(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
 
 
 def _column_flags(group: Group) -> None:

@@ -15,7 +15,6 @@ from rich.table import Table
 from ..data.errors import listing
 
 if TYPE_CHECKING:
-    from ..analysis import Findings
     from ..tuning import Progress, SearchResult, TrainResult
 
 _SECONDS_BETWEEN_LOG_LINES = 5
@@ -67,7 +66,9 @@ def _status(progress: "Progress") -> str:
 def table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], title: str = "") -> None:
     grid = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for key, heading in columns.items():
-        grid.add_column(heading, justify="left" if isinstance(rows[0][key], str) else "right")
+        grid.add_column(
+            heading, justify="left" if isinstance(rows[0][key], str) else "right", overflow="fold"
+        )
     for row in rows:
         grid.add_row(*(_cell(row[key], 1 if key == "seconds" else 4) for key in columns))
     _console().print(grid)
@@ -105,12 +106,12 @@ def train_result(result: "TrainResult") -> None:
     print(f"Model: {result.out}/model")
 
 
-def findings(found: "Findings") -> None:
-    table(found.tables["models"], {"dataset": "dataset", **_MODEL_COLUMNS})
-    for sentence in found.verdict:
+def findings(models: Sequence[Mapping[str, Any]], verdict: Sequence[str], report: object) -> None:
+    table(models, {"dataset": "dataset", **_MODEL_COLUMNS})
+    for sentence in verdict:
         _console().print(sentence)
-    if found.report:
-        print(f"\nReport: {found.report}")
+    if report:
+        print(f"\nReport: {report}")
 
 
 def dataset(summary: Mapping[str, Any]) -> None:

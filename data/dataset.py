@@ -77,6 +77,7 @@ class Dataset:
         metric = self.metric or default_metric(self.labels, split.train)
         check_metric(metric, self.labels.task)
         dataset = replace(self, splits=(split,), metric=metric)
+        vars(dataset)["fingerprint"] = self.fingerprint  # no split changes it, so hash only once
         for part in ("validation", "test"):
             blank = np.zeros((len(split.parts[part]), len(self.labels.names)))
             if np.isnan(METRICS[metric](self.labels.values[split.parts[part]], blank)):

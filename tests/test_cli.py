@@ -136,6 +136,15 @@ def test_a_new_process_predicts_the_same_without_ray_and_so_does_mlflow(cli, tmp
         np.testing.assert_array_equal(served.iloc[:, 2:], expected)
 
 
+def test_a_sweep_starts_at_the_test_score_and_refuses_another_split(cli, tmp_path):
+    data = ["--data", "demo", "--split", "50/25/25", "--json"]
+    settings = ["--set", "rounds=1", "epochs=40", "width=16"]
+    trained = json.loads(cli("train", "--out", tmp_path, *data, *settings)[1])
+    whole, bare = json.loads(cli("sweep", tmp_path, *data, "--shares", "0,1")[1])["points"]
+    assert whole["test"] == trained["test"] > bare["test"] + 0.1
+    assert "another split" in cli("sweep", tmp_path, "--data", "demo")[2]
+
+
 def test_the_tutorial_runs_as_written(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 from samples import GNNBOOST, QUICK, QUICK_FLAGS, assert_whole, gnnboost, runs_of, study_of, toy
 
+from gnnboost.analysis import analyze
 from gnnboost.boosting import Ensemble, Settings
-from gnnboost.data import InputError
-from gnnboost.tuning import TrainingError, cluster, search
+from gnnboost.data import InputError, catalogue, generated
+from gnnboost.tuning import TrainingError, cluster, experiment, search
 from gnnboost.tuning.default_space import default_space
 from gnnboost.tuning.space import Space
 
@@ -169,3 +170,43 @@ def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(ray, tmp
     failed = [trial for trial in study_of(tmp_path).trials if trial.state.name == "FAIL"]
     assert len(failed) >= 5
     assert all(t.values is None and "diverged" in t.user_attrs["reason"] for t in failed)
+
+
+def test_an_experiment_shares_prefixes_resumes_and_gives_a_verdict(ray, tmp_path):
+    (tmp_path / "grid.yaml").write_text(
+        "datasets: {demo: , halved: {data: demo, split: 50/25/25}}\n"
+        "architectures: [gcn, features, edges]\n"
+        "configurations: {single: {booster: independent, rounds: 1},\n"
+        "  independent: {booster: independent}, boosted: {booster: samme-r}}\n"
+        "rounds: 2\nwidth: 8\n"
+    )
+    out, options = tmp_path / "out", {"epochs": 2, "report": False}
+    experiment(tmp_path / "grid.yaml", out, seeds=7, only=["demo", "gcn"], **options)
+    before = {run.info.run_id for run in runs_of(out, "final")[1]}
+    assert len(before) == 3 * 7 + 1
+    findings = analyze(out)
+    assert [row["model"] for row in findings.tables["boosting"]] == [
+        "gcn/independent",
+        "gcn/boosted",
+    ]
+    assert "Against one learner, boosted was better in" in findings.verdict[0]
+
+    result = experiment(tmp_path / "grid.yaml", out, seeds=1, only=["single"], **options)
+    assert len(result.models) == 2 * (3 + 1)
+    assert len({run.info.run_id for run in runs_of(out, "final")[1]} - before) == 2 * 4 - 2
+
+
+@pytest.mark.parametrize(
+    ("preset", "only", "weights"),
+    [("thesis", ["mutag", "gcn", "single"], 562), ("chebnet", ["cluster", "4-layers"], 102_535)],
+)
+def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_path, monkeypatch):
+    def first_job(plan, materials, *_):
+        job = next(plan).job
+        model = Ensemble(**job.settings | {"epochs": 1}).fit(materials[job.material].dataset)
+        raise InputError(sum(each.numel() for each in model.learners[0].parameters()))
+
+    monkeypatch.setattr("gnnboost.tuning.tune_runner.run_on_ray", first_job)
+    monkeypatch.setitem(catalogue.GENERATED, "cluster", lambda: generated.cluster((4, 2, 2)))
+    with pytest.raises(InputError, match=f"^{weights}$"):
+        experiment(preset, tmp_path, only=only, data_folder=str(shared))

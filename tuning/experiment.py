@@ -1,0 +1,144 @@
+"""A grid of datasets x architectures x configurations x seeds, on Ray. It resumes."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..analysis import analyze
+from ..boosting import Settings
+from ..data import InputError, load
+from ..data.catalogue import spelling
+from ..data.errors import TrainingError, suggestion, validated
+from .finals import Entry, Finals
+from .jobs import Listener, Material, Plan, Progress, together
+from .launch import launch
+from .options import ExperimentOptions, Request, read_file
+from .resources import check_local_request
+
+_PRESETS = Path(__file__).with_name("presets")
+_SPARE_SEEDS = 3
+
+
+class _Grid(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    datasets: dict[str, dict[str, Any] | None] = Field(min_length=1)
+    architectures: list[str] = Field(default=["cheb"], min_length=1)
+    configurations: dict[str, dict[str, Any] | None] = Field(default={"model": {}}, min_length=1)
+
+    def narrowed(self, only: list[str]) -> "_Grid":
+        """Each name keeps its own entry on its axis. An axis with no name is left whole."""
+        axes = self.model_dump()
+        known = [name for axis in axes.values() for name in axis]
+        for name in only:
+            if name not in known:
+                raise InputError(f"This experiment has no '{name}'. {suggestion(name, known)}")
+        for key, axis in axes.items():
+            if kept := [name for name in axis if name in only]:
+                axes[key] = {name: axis[name] for name in kept} if isinstance(axis, dict) else kept
+        return _Grid(**axes)
+
+
+@dataclass(frozen=True)
+class ExperimentResult:
+    models: list[dict[str, Any]]
+    verdict: list[str]
+    failed_seeds: list[str]
+    out: str
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def experiment(
+    grid: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    progress: Listener | None = None,
+    **named: Any,
+) -> ExperimentResult:
+    """Run the grid in a file, or the preset of that name. Keywords override all that it says."""
+    listener = progress or (lambda _: None)
+    common = read_file(_grid_file(os.fspath(grid)))
+    axes = {key: value for key, value in (common | named).items() if key in _Grid.model_fields}
+    common, named = ({k: v for k, v in each.items() if k not in axes} for each in (common, named))
+    whole = validated(_Grid, axes)
+    outline = Request.of(ExperimentOptions, common | named | {"architecture": whole.architectures})
+    options, chosen = outline.options, whole.narrowed(outline.options.only)
+    check_local_request(options)
+
+    materials, entries = {}, []
+    for name, own in chosen.datasets.items():
+        own = dict(own or {})
+        source = own.pop("data", None) or _in_folder(name, options.data_folder)
+        values = common | own | named | {"architecture": chosen.architectures}
+        request = Request.of(ExperimentOptions, values)
+        dataset = replace(load(source, **request.reading), name=name)
+        materials[name] = Material(dataset, dataset.splits)
+        overriding = {key: value for key, value in named.items() if key in request.settings}
+        for architecture in chosen.architectures:
+            roles = {
+                role: Settings.of(
+                    request.settings | (changes or {}) | overriding | {"architecture": architecture}
+                ).for_dataset(dataset)
+                for role, changes in chosen.configurations.items()
+            }
+            entries += [Entry(name, shared, architecture) for shared in _sharing_rounds(roles)]
+
+    with launch(out, "experiment", options.tracking_uri) as launched:
+        finals = Finals(launched, materials, listener, _SPARE_SEEDS)
+        finals.expected = len(entries) * options.seeds
+        for material in materials.values():
+            launched.tracker.describe(material)
+
+        from .tune_runner import run_on_ray
+
+        learners = [name for name in chosen.architectures if ":" in name]
+        plan = together(*(_cell(finals, entry, options, listener) for entry in entries))
+        run_on_ray(plan, materials, options, learners, listener)
+        for name in materials:
+            finals.add_constant(name)
+        finals.mark_current()
+        folder = launched.folder.path
+        findings = analyze(folder, tracking_uri=options.tracking_uri, report=options.report)
+    return ExperimentResult(
+        findings.tables["models"], findings.verdict, finals.failed_seeds, str(folder)
+    )
+
+
+def _grid_file(name: str) -> Path:
+    presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
+    if Path(name).is_file() or Path(name).suffix:
+        return Path(name)
+    if name not in presets:
+        raise InputError(f"There is no file or preset '{name}'. {suggestion(name, presets)}")
+    return presets[name]
+
+
+def _in_folder(name: str, folder: str | None) -> str | Path:
+    """The file or folder in `folder` that has the dataset's name, else the name itself."""
+    if folder is not None and not Path(folder).is_dir():
+        raise InputError(f"{folder}: no such folder.")
+    files = sorted(Path(folder).iterdir()) if folder else []
+    return next((f for f in files if spelling(f.name.partition(".")[0]) == spelling(name)), name)
+
+
+def _sharing_rounds(roles: dict[str, Settings]) -> list[dict[str, Settings]]:
+    """Configurations that differ only in `rounds` are trained once, as prefixes of the longest."""
+    groups: dict[str, dict[str, Settings]] = {}
+    for role, settings in roles.items():
+        groups.setdefault(settings.but(rounds=1).model_dump_json(), {})[role] = settings
+    return list(groups.values())
+
+
+def _cell(finals: Finals, entry: Entry, options: ExperimentOptions, listener: Listener) -> Plan:
+    """One cell's seeds. A cell that cannot be trained is left out, and the rest go on."""
+    try:
+        yield from finals.plan(entry, options.seed, options.seeds)
+    except TrainingError as error:
+        for role in entry.roles:
+            finals.records.pop((entry.material, entry.family, role), None)
+        listener(Progress("final", note=f"Left out on {entry.material}: {error}"))

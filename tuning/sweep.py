@@ -1,0 +1,45 @@
+"""How a saved model's score falls as edges are removed at test time."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import mean, pstdev
+from typing import Any
+
+import numpy as np
+
+from ..boosting import Ensemble
+from ..data import Dataset, InputError, load
+from ..data.edge_dropout import cut_edges
+
+
+def sweep(
+    model: str | os.PathLike[str],
+    data: Any,
+    *,
+    shares: Sequence[float] = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1),
+    repeats: int = 3,
+    device: str = "auto",
+    **reading: Any,
+) -> dict[str, Any]:
+    """The test score with each share of every graph's edges cut, over `repeats` random cuts."""
+    if repeats < 1 or not all(0 <= share <= 1 for share in shares):
+        raise InputError("Shares must be from 0 to 1, and repeats at least 1.")
+    ensemble = Ensemble.load(model, device=device)
+    description = ensemble.description
+    saved = description.reading.model_dump(exclude={"decimal"}) | {"metric": description.metric}
+    dataset = load(data, **(reading if isinstance(data, Dataset) else saved | reading))
+    if dataset.fingerprint == description.data and dataset.split.fingerprint != description.split:
+        raise InputError(
+            "The model was trained on another split of this data, so some of these test items "
+            "were its training items. Repeat the --split and --split-seed that it was trained with."
+        )
+    ensemble.score(dataset)  # also checks that the data suits the model
+    random, points = np.random.default_rng(0), []
+    for share in shares:
+        cuts = (
+            cut_edges(dataset.edges, share, random) for _ in range(repeats if 0 < share < 1 else 1)
+        )
+        scores = [ensemble.score(replace(dataset, edges=edges)) for edges in cuts]
+        points.append({"removed": float(share), "test": mean(scores), "test_std": pstdev(scores)})
+    return {"metric": dataset.metric, "points": points}
