@@ -93,7 +93,7 @@ class SingleGraphFeed(Feed):
         # Sharing takes a forward and a backward pass over all nodes, and a little copying.
         if 2 * trained + validated < 2.3 * self.edges.nodes:
             return None
-        return lambda: learner.opening(self._everything.graph)
+        return lambda: learner.opening(self._opening_graph)
 
     def training_outputs(self, learner: Learner, outputs: Array) -> Array:
         if not self.inputs.shows_labels:
@@ -107,6 +107,16 @@ class SingleGraphFeed(Feed):
     def _everything(self) -> Batch:
         nodes = np.arange(self.edges.nodes)
         return Batch(self._graph(self.edges, nodes, self.lambda_max), to_tensor(nodes, self.device))
+
+    @cached_property
+    def _opening_graph(self) -> Graph:
+        graph = self._everything.graph
+        if not isinstance(graph.inputs, SparseMatrix):
+            return graph
+        # The loss cannot reach the other rows, so the backward pass need not visit them.
+        return graph.with_inputs(
+            graph.inputs.with_gradient_only_in(self._training_view.graph.origins)
+        )
 
     @cached_property
     def _training_view(self) -> Batch:
@@ -190,4 +200,5 @@ def run(learner: Learner, batch: Batch, opening: Tensor | None = None) -> Tensor
 def evaluate(learner: Learner, batches: Iterable[Batch], opening: Tensor | None = None) -> Tensor:
     if learner.training:
         learner.eval()
-    return torch.cat([run(learner, batch, opening) for batch in batches])
+    scores = [run(learner, batch, opening) for batch in batches]
+    return torch.cat(scores) if len(scores) > 1 else scores[0]

@@ -64,7 +64,7 @@ def train_learner(
             optimiser.step(loss, schedule.rate)
             losses.append(loss.detach())
         first_loss = first_loss or max(float(losses[0]), 1.0)
-        mean_loss = float(torch.stack(losses).mean())
+        mean_loss = float(sum(losses[1:], losses[0])) / len(losses)
         if not mean_loss < _DIVERGED_GROWTH * first_loss:
             raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
         opening = share() if share else None
@@ -91,7 +91,7 @@ class _Validation:
         self.learner, self.batches, self.objective = learner, feed.validation, objective
         self.items = torch.cat([batch.items for batch in self.batches])
         self.weights = weights[self.items]
-        self.offset = 0.0 if offset is None else offset[self.items]
+        self.offset = None if offset is None else offset[self.items]
         self.by_metric = stop_on == "metric"
         self.live = [*learner.parameters(), *learner.buffers()]
         self.kept = [each.detach().clone() for each in self.live]
@@ -99,7 +99,9 @@ class _Validation:
 
     @torch.no_grad()
     def improved(self, epoch: int, opening: Tensor | None) -> bool:
-        scores = evaluate(self.learner, self.batches, opening) + self.offset
+        scores = evaluate(self.learner, self.batches, opening)
+        if self.offset is not None:
+            scores = scores + self.offset
         loss = float(self.objective.loss(scores, self.items, self.weights))
         if not math.isfinite(loss):
             raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")

@@ -12,6 +12,8 @@ from .sparse import SparseMatrix
 
 SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
 
+_FEW_ROWS = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Embedded:
@@ -43,7 +45,7 @@ def top_inputs(h: Tensor | SparseMatrix, rows: int) -> Tensor | SparseMatrix:
 
 
 def top(h: Tensor, rows: int) -> Tensor:
-    return h if len(h) == rows else h[:rows]
+    return h if h.shape[0] == rows else h[:rows]
 
 
 def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
@@ -57,7 +59,7 @@ def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     product: Tensor
     if isinstance(h, Embedded):
         product = project(h.inputs, h.weight @ weight, None if h.bias is None else h.bias @ weight)
-    elif isinstance(h, SparseMatrix) or not h.is_cpu or torch.get_num_threads() > 1:
+    elif isinstance(h, SparseMatrix) or not _numpy_pays(h):
         product = h @ weight
     elif torch.is_grad_enabled():
         product = _NumpyProduct.apply(h, weight)  # type: ignore[no-untyped-call]
@@ -66,12 +68,15 @@ def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     return product if plus is None else product.add_(plus)
 
 
-class _NumpyProduct(torch.autograd.Function):
-    """NumPy's BLAS is up to five times as fast as torch's where one side is narrow.
+def _numpy_pays(h: Tensor) -> bool:
+    """NumPy's BLAS matches torch's, and is up to five times as fast where a side is narrow.
 
-    It has a thread pool of its own, so it is used only where torch runs on one thread.
+    But it has a thread pool of its own, and on a few rows the detour costs more than it saves.
     """
+    return h.shape[0] > _FEW_ROWS and h.is_cpu and torch.get_num_threads() == 1
 
+
+class _NumpyProduct(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, h: Tensor, weight: Tensor) -> Tensor:
         context.save_for_backward(h, weight)
@@ -102,13 +107,15 @@ class Linear(nn.Module):
 
 
 def dropout(h: Tensor, rate: float) -> Tensor:
-    """Dropout from one random byte an element, so the rate is rounded to a 256th."""
+    """On CPU it takes one random byte an element, so there the rate is rounded to a 256th."""
     cut = min(round(rate * 256), 255)
-    if cut == 0:
-        return h
-    words = torch.empty(-(-h.numel() // 8), dtype=torch.int64, device=h.device)
-    draws = words.random_(-(2**63), None).view(torch.uint8)[: h.numel()].view(h.shape)
-    return h * draws.to(h.dtype).ge_(cut).mul_(256 / (256 - cut))
+    if cut == 0 or not h.is_cpu:
+        return nn.functional.dropout(h, rate) if cut else h
+    # Seeded from torch's stream, so that one seed still fixes everything.
+    source = np.random.SFC64(int(torch.randint(2**62, ())))
+    draws = source.random_raw(-(-h.numel() // 8)).view(np.uint8)[: h.numel()]
+    kept = torch.from_numpy((draws >= cut).view(np.uint8).reshape(h.shape))
+    return h * kept.to(h.dtype).mul_(256 / (256 - cut))
 
 
 def input_dropout(h: Tensor | SparseMatrix, rate: float) -> Tensor | SparseMatrix:

@@ -35,7 +35,7 @@ class _BatchNorm(nn.Module):
         )
 
 
-_NORMS = {"none": nn.Identity, "batch": _BatchNorm, "layer": nn.LayerNorm}
+_NORMS = {"batch": _BatchNorm, "layer": nn.LayerNorm}
 
 
 class Network(Learner):
@@ -57,11 +57,21 @@ class Network(Learner):
             for index in range(plan.layers)
         ]
         self.layers = nn.ModuleList(self.stack)
-        self.norms = nn.ModuleList(_NORMS[plan.norm](plan.width) for _ in range(hidden))
+        self.hidden = hidden
+        self.normalisers = [
+            _NORMS[plan.norm](plan.width) for _ in range(hidden * (plan.norm != "none"))
+        ]
+        self.norms = nn.ModuleList(self.normalisers)
         self.head = _head(plan)
         self.hops = sum(each.hops for each in self.stack)
         self.loops, self.needs_lambda_max = self.stack[0].loops, self.stack[0].needs_lambda_max
         self.batch_statistics = plan.norm == "batch" and hidden > 0
+
+    def train(self, mode: bool = True) -> "Network":
+        """Only this module and its norms have a mode, and it is switched twice an epoch."""
+        for module in (self, *self.normalisers):
+            vars(module)["training"] = mode
+        return self
 
     def opening(self, graph: Graph) -> Tensor:
         """The first map of the inputs: the embedding if there is one, else the first layer."""
@@ -74,7 +84,7 @@ class Network(Learner):
         if self.training:
             inputs = input_dropout(inputs, self.blueprint.input_dropout)
         if self.embedding is None:
-            h = first(graph, inputs, hops - first.hops)
+            h = first.forward(graph, inputs, hops - first.hops)
             return h, h
         h = self.embedding(inputs)
         folded = Embedded(inputs, self.embedding.weight, self.embedding.bias)
@@ -91,15 +101,15 @@ class Network(Learner):
         for index, layer in enumerate(self.stack):
             hops -= layer.hops
             opened = index == 0 and not self.embedding
-            out = h if opened else layer(graph, states, hops)
-            if index < len(self.norms):
-                out = torch.relu_(self.norms[index](out))
+            out = h if opened else layer.forward(graph, states, hops)
+            if index < self.hidden:
+                out = torch.relu_(self.normalisers[index](out) if self.normalisers else out)
                 if plan.residual and not opened:
                     out = out + top(h, len(out))
                 out = dropout(out, plan.dropout if self.training else 0.0)
             h = states = out
-        outputs: Tensor = self.head(graph.collect(h, plan.readout))
-        return outputs
+        h = graph.collect(h, plan.readout)
+        return h if plan.head == "none" else self.head.forward(h)
 
 
 def _head(plan: Blueprint) -> nn.Module:

@@ -71,10 +71,8 @@ class Pattern:
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         """The matrix with these values, times `dense`. Not differentiable."""
         # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
-        table, weights = dense.detach().contiguous(), values.detach()
-        bags = torch.embedding_bag(
-            table, self.columns, self.offsets, False, 0, False, weights, True
-        )
+        table = dense.detach().contiguous()
+        bags = torch.embedding_bag(table, self.columns, self.offsets, False, 0, False, values, True)
         return bags[0]
 
     def row_sums(self, values: Tensor) -> Tensor:
@@ -120,6 +118,17 @@ class SparseMatrix:
         if pattern not in self._tops:
             self._tops[pattern] = SparseMatrix(pattern, self.values[: pattern.entries])
         return self._tops[pattern]
+
+    def with_gradient_only_in(self, rows: Tensor) -> "SparseMatrix":
+        """The same matrix, for products whose gradient is known to be zero in all other rows."""
+        offsets, columns = self.pattern.host
+        reached = self.values.new_zeros(self.shape[0]).index_fill_(0, rows, 1)
+        values = self.values * reached.index_select(0, self.pattern.rows)
+        live = sp.csr_array((values.numpy(force=True), columns, offsets), self.shape).T.tocsr()
+        live.eliminate_zeros()
+        matrix = SparseMatrix(self.pattern, self.values)
+        matrix._transposed = SparseMatrix.from_scipy(live, self.pattern.device)
+        return matrix
 
     def to_dense(self) -> Tensor:
         dense = self.values.new_zeros(self.shape)

@@ -74,7 +74,7 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
     for parameter in learner.parameters():
         torch.nn.init.normal_(parameter, std=0.25)
     feed = SingleGraphFeed(dataset, Inputs(x), learner, CPU, 0)
-    (batch,), (whole,) = feed.training(0, random), feed.evaluation(np.arange(150))
+    (batch,) = feed.training(0, random)
     plain = Graph(feed.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
 
     def with_gradients(outputs):
@@ -82,7 +82,7 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
 
     with mock.patch.object(Embedded, "pays", False):
         expected = with_gradients(learner(plain)[split.train])
-    for opening in (None, learner.opening(whole.graph)):
+    for opening in (None, learner.opening(feed._opening_graph)):
         found = with_gradients(run(learner, batch, opening))
         torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 

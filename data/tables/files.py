@@ -62,8 +62,8 @@ def _read_delimited(name: str, content: bytes, options: DataOptions) -> Table:
             if len(record) != len(header):
                 cause = "Is the file cut short?" if len(record) < len(header) else "Quote text."
                 raise InputError(
-                    f"{name}, line {line}: the header has {len(header)} cells, and this {len(record)}. "
-                    f"{cause}"
+                    f"{name}, line {line}: the header has {len(header)} cells, "
+                    f"and this {len(record)}. {cause}"
                 ) from None
         raise InputError(f"{name}: {error}") from None
     # An unclosed quote would swallow the rest of the file into one cell.
