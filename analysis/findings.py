@@ -8,14 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..data import METRICS
-from .intervals import difference_interval
+from .intervals import difference_interval, resampled_scores
 from .results import Comparison, Model
 from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 
 Row: TypeAlias = dict[str, Any]
 
 _CONTROLS = ("single", "independent", "features", "edges", "constant")
-_MOST_INTERVALS = 20  # models a dataset; each costs a bootstrap
 
 
 @dataclass
@@ -70,35 +69,34 @@ def _models(comparison: Comparison) -> list[Row]:
 
 
 def _differences(comparison: Comparison) -> list[Row]:
+    """Each model under study against its controls. In a grid, those of its own architecture."""
+    pairs = [
+        (model, role, control)
+        for model in ensembles(comparison)
+        for role in (_CONTROLS[:2] if model.family else _CONTROLS)
+        if (control := comparison.find(role, model)) and control.family == model.family
+    ]
+    models = list(dict.fromkeys(each for model, _, control in pairs for each in (model, control)))
+    scores = dict(zip(models, resampled_scores(comparison, models), strict=True))
     rows, gain = [], METRICS[comparison.metric].gain
-    best = sorted(ensembles(comparison), key=lambda m: -gain(m.values("validation").mean()))
-    for model in (each for each in comparison.models if each in best[:_MOST_INTERVALS]):
-        roles = _CONTROLS[:2] if model.family else _CONTROLS
-        for role in roles:
-            control = comparison.find(role, model)
-            if control is None or (model.family and control.family != model.family):
-                continue
-            # A winner that is itself independent learners is its own control.
-            same = model.runs[0].data.params == control.runs[0].data.params
-            low, high = (0.0, 0.0) if same else difference_interval(comparison, model, control)
-            ends = sorted([gain(low), gain(high)])
-            outcome = "better" if ends[0] > 0 else "worse" if ends[1] < 0 else "not shown to differ"
-            seconds = control.values("seconds").mean()
-            rows.append(
-                {
-                    "model": model.name,
-                    "against": role,
-                    "difference": float(
-                        model.values("test").mean() - control.values("test").mean()
-                    ),
-                    "low": low,
-                    "high": high,
-                    "outcome": "the same model" if same else outcome,
-                    "cost_ratio": float(model.values("seconds").mean() / seconds)
-                    if seconds
-                    else None,
-                }
-            )
+    for model, role, control in pairs:
+        # A winner that is itself independent learners is its own control.
+        same = model.runs[0].data.params == control.runs[0].data.params
+        low, high = (0.0, 0.0) if same else difference_interval(scores[model], scores[control])
+        worst, best = sorted([gain(low), gain(high)])
+        outcome = "better" if worst > 0 else "worse" if best < 0 else "not shown to differ"
+        seconds, their_seconds = (each.values("seconds").mean() for each in (model, control))
+        rows.append(
+            {
+                "model": model.name,
+                "against": role,
+                "difference": float(model.values("test").mean() - control.values("test").mean()),
+                "low": low,
+                "high": high,
+                "outcome": "the same model" if same else outcome,
+                "cost_ratio": float(seconds / their_seconds) if their_seconds else None,
+            }
+        )
     return rows
 
 

@@ -3,49 +3,55 @@
 Resampling seeds alone would call most pairs of equally good models different.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..data import METRICS
 from ..data.arrays import Array
 from .results import Comparison, Model
 
-_ITEM_SAMPLES = 400
+_ITEM_SAMPLES, _SAMPLES_AT_ONCE = 400, 20
 _SEED_SAMPLES = 10
 
 
-def difference_interval(comparison: Comparison, first: Model, second: Model) -> tuple[float, float]:
-    """A 95% bootstrap interval on the first model's mean test score less the second's."""
-    random = np.random.default_rng(0)
-    count = len(comparison.labels)
-    # Ranking metrics are sorted afresh for every sample and seed, so they get fewer samples.
-    samples = _ITEM_SAMPLES // 4 if METRICS[comparison.metric].by_column else _ITEM_SAMPLES
-    scorers = [_Scorer(comparison, model) for model in (first, second)]
-    differences = []
-    for _ in range(samples):
-        items = random.integers(count, size=count)  # shared, since both met the same items
-        means = [
-            random.choice(scores, (_SEED_SAMPLES, len(scores))).mean(axis=1)
-            for scores in (scorer(items) for scorer in scorers)
+def resampled_scores(comparison: Comparison, models: Sequence[Model]) -> list[Array]:
+    """For each model, each seed's score on each bootstrap sample of the test items.
+
+    The samples are shared, since the models met the same items.
+    """
+    random, labels, metric = np.random.default_rng(0), comparison.labels, METRICS[comparison.metric]
+    if not comparison.classified or metric.by_column:
+        # These metrics are worked out afresh for every sample and seed, so they get fewer samples.
+        samples = random.integers(len(labels), size=(_ITEM_SAMPLES // 4, len(labels)))
+        return [
+            np.array(
+                [[metric(labels[s], outputs[s]) for outputs in model.outputs] for s in samples]
+            )
+            for model in models
         ]
-        differences.append(means[0] - means[1])
-    low, high = np.nanquantile(differences, [0.025, 0.975])
+    correct = [(model.predicted == labels).T.astype(np.float32) for model in models]
+    scores = []
+    for _ in range(_ITEM_SAMPLES // _SAMPLES_AT_ONCE):
+        samples = random.integers(len(labels), size=(_SAMPLES_AT_ONCE, len(labels)))
+        weights = np.array([_weights(sample, comparison) for sample in samples], np.float32)
+        scores.append([weights @ each / weights.sum(axis=1, keepdims=True) for each in correct])
+    return [np.concatenate(each, dtype=np.float64) for each in zip(*scores, strict=True)]
+
+
+def _weights(sample: Array, comparison: Comparison) -> Array:
+    counts, labels = np.bincount(sample, minlength=len(sample)), comparison.labels
+    if comparison.metric != "balanced-accuracy":
+        return counts
+    return np.asarray(counts / np.maximum(np.bincount(labels, counts), 1)[labels])
+
+
+def difference_interval(first: Array, second: Array) -> tuple[float, float]:
+    """A 95% interval on the first model's mean score less the second's, from resampled scores."""
+    random, means = np.random.default_rng(0), []
+    for scores in (first, second):
+        samples, seeds = scores.shape
+        drawn = random.integers(seeds, size=(samples, _SEED_SAMPLES, seeds))
+        means.append(scores[np.arange(samples)[:, None, None], drawn].mean(axis=2))
+    low, high = np.nanquantile(means[0] - means[1], [0.025, 0.975])
     return float(low), float(high)
-
-
-class _Scorer:
-    """Each seed's score on a sample of the test items."""
-
-    def __init__(self, comparison: Comparison, model: Model) -> None:
-        self.metric, self.labels, self.model = comparison.metric, comparison.labels, model
-        self.correct = None
-        if comparison.classified and not METRICS[self.metric].by_column:
-            self.correct = (model.predicted == self.labels).astype(np.float32)
-
-    def __call__(self, items: Array) -> Array:
-        if self.correct is None:
-            score, labels = METRICS[self.metric], self.labels[items]
-            return np.array([score(labels, outputs[items]) for outputs in self.model.outputs])
-        weights = np.bincount(items, minlength=len(items)).astype(np.float32)
-        if self.metric == "balanced-accuracy":
-            weights /= np.maximum(np.bincount(self.labels, weights), 1)[self.labels]
-        return np.asarray(self.correct @ weights / weights.sum(), np.float64)

@@ -29,8 +29,8 @@ ARCHITECTURES = {
     "gat": Architecture(layers.GAT, settings=("heads",)),
     "gin": Architecture(layers.GIN),
     "features": Architecture(layers.Pointwise, sees="features"),
-    # Mean, max and attention would keep all-ones inputs constant; symmetric scaling does not.
-    "edges": Architecture(layers.GCN, sees="ones"),
+    # Mean, max and attention keep all-ones inputs constant, and symmetric scaling nearly so.
+    "edges": Architecture(layers.GIN, sees="ones"),
 }
 
 
@@ -44,7 +44,7 @@ def build_learner(
     """A new learner. A user's own, named `module:Class`, gets the `settings` that it asks for."""
     if architecture in ARCHITECTURES:
         if sees(architecture) == "ones" and blueprint.norm == "none":
-            # All that differs between nodes is a ripple on a constant, too faint to learn from.
+            # Sums of ones count walks, which grow by a power of the degree with each layer.
             blueprint = replace(blueprint, norm="batch")
         return Network(ARCHITECTURES[architecture].layer, blueprint)
     return CustomLearner(import_learner(architecture), blueprint, settings or {})

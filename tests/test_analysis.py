@@ -9,7 +9,7 @@ import pytest
 from samples import people, runs_of, toy
 
 from gnnboost.analysis import analyze
-from gnnboost.analysis.intervals import difference_interval
+from gnnboost.analysis.intervals import difference_interval, resampled_scores
 from gnnboost.data import InputError, load
 from gnnboost.tuning import predict, train
 
@@ -77,10 +77,11 @@ def test_intervals_seldom_call_equal_models_different():
             SimpleNamespace(predicted=random.random((10, 300)) > random.beta(0.4, 0.1, 300))
             for _ in range(2)
         )
-        low, high = difference_interval(comparison, first, second)
+        low, high = difference_interval(*resampled_scores(comparison, [first, second]))
         excluded += not low <= 0 <= high
     assert excluded <= 5
-    assert difference_interval(comparison, SimpleNamespace(predicted=labels[None]), second)[0] > 0.1
+    perfect = SimpleNamespace(predicted=labels[None])
+    assert difference_interval(*resampled_scores(comparison, [perfect, second]))[0] > 0.1
 
 
 def test_users_text_stays_text(tmp_path):

@@ -29,8 +29,8 @@ def assert_learns(task, **settings):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_learns_every_task(architecture, task):
-    patient = {"epochs": 120, "head": "mlp"} if architecture == "edges" else {"edge_dropout": 0.1}
-    assert_learns(task, architecture=architecture, booster="independent", rounds=1, **patient)
+    settings = {"booster": "independent", "rounds": 1, "edge_dropout": 0.1, "epochs": 50}
+    assert_learns(task, architecture=architecture, **settings)
 
 
 @pytest.mark.parametrize("task", TASKS)
