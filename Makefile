@@ -27,3 +27,8 @@ types: install
 	mkdir -p build/types
 	ln -sfn ../.. build/types/gnnboost
 	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(PACKAGES)
+
+# The tests and the benchmark that need a GPU. DGL's build on PyPI has no CUDA, so PyG is the peer.
+gpu: install
+	$(BIN)/pytest -m cuda
+	$(BIN)/python benchmarks/training.py --device cuda --peers pyg --workloads cora molhiv-106

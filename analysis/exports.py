@@ -41,7 +41,7 @@ def write_csv(columns: Mapping[str, Any], path: Path) -> None:
 def cell(value: Any) -> str:
     if value is None:
         return "undefined"
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"{value:z.3f}" if isinstance(value, float) else str(value)
 
 
 def export(tables: dict[str, list[Row]], comparisons: list[Comparison], folder: Path) -> None:

@@ -83,7 +83,7 @@ def bars(title: str, values: dict[str, float]) -> str:
 def overlap(comparison: Comparison, model: Model, features: Model, edges: Model) -> str:
     solved, by_features, by_edges = (comparison.solved[each] for each in (model, features, edges))
     groups = {
-        "either part": by_features & by_edges,
+        "both parts": by_features & by_edges,
         "features only": by_features & ~by_edges,
         "edges only": ~by_features & by_edges,
         "neither part": ~by_features & ~by_edges,

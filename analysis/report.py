@@ -1,5 +1,6 @@
 """`report.html`: one file that needs no network."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from . import figures
 from .exports import cell
 from .findings import Findings, Row, ensembles
 from .history import search_history
-from .results import Comparison, Study
+from .results import Comparison, Model, Study
 
 _MOST_CURVES = 6
 _MOST_IN_A_HEAT_MAP = 24
@@ -61,9 +62,15 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         "tables": own,
         "rounds": rounds if curved else [],
         "solvable": solvable,
-        "settings": dict(sorted(studied[0].runs[0].data.params.items()))
-        if len(studied) == 1
-        else {},
+        "settings": _settings(studied[0]) if len(studied) == 1 else {},
+    }
+
+
+def _settings(model: Model) -> dict[str, str]:
+    return {
+        name: f"{float(value):.3g}" if re.fullmatch(r"\d\.\d{5,}(e-\d+)?", value) else value
+        for name, value in sorted(model.runs[0].data.params.items())
+        if name not in ("seed", "metric")
     }
 
 
@@ -85,7 +92,7 @@ def _search(study: Study) -> dict[str, Any] | None:
 
 def _across_datasets(tables: dict[str, list[Row]], datasets: int) -> list[str]:
     images = []
-    if rows := _fitting(tables["boosting"], "model", "dataset"):
+    if len(rows := _fitting(tables["boosting"], "model", "dataset")) > 2:  # else a table will do
         for measure in ("gain", "loss"):
             images.append(figures.heat_map(measure.title(), rows, "model", "dataset", measure))
     pairs = tables["jaccard"]

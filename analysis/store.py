@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 EXPERIMENT = "gnnboost"
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # opens on its runs
 _NOWHERE = "file:///unplaced"  # until `relocate` points the artifacts at their folder
 QUIET_MLFLOW = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -90,7 +91,7 @@ def _create_database(folder: StudyFolder) -> None:
             shutil.copyfile(_empty_database(mlflow.__version__), new)
         except OSError:
             client = mlflow.MlflowClient(sqlite_uri(new))
-            client.create_experiment(EXPERIMENT, _NOWHERE)
+            client.create_experiment(EXPERIMENT, _NOWHERE, EXPERIMENT_TAGS)
             with suppress(OSError), created_whole(_empty_database(mlflow.__version__)) as copy:
                 shutil.copyfile(new, copy)
 
@@ -105,9 +106,9 @@ def relocate(folder: StudyFolder) -> None:
     with closing(sqlite3.connect(folder.mlflow_db, timeout=60)) as database, database:
         query = "SELECT experiment_id, artifact_location FROM experiments WHERE name = ?"
         experiment, old = database.execute(query, (EXPERIMENT,)).fetchone()
-        if old != new:
+        if old != new:  # experiment 0 is MLflow's default, which points where it was created
             database.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id IN (0, ?)",
                 (new, experiment),
             )
             database.execute(

@@ -62,7 +62,7 @@ def _about_one_model(rows: list[Row], metric: str) -> list[str]:
 
 
 def _amount(row: Row, metric: str) -> str:
-    interval = f"95% interval {row['low']:+.3f} to {row['high']:+.3f}"
+    interval = f"95% interval {row['low']:+z.3f} to {row['high']:+z.3f}"
     return f"{row['difference']:+.3f} test {metric} ({interval})"
 
 

@@ -95,7 +95,9 @@ def search_result(result: "SearchResult") -> None:
     table(result.models, _MODEL_COLUMNS, f"The winner and its controls ({result.metric})")
     for sentence in [*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)]:
         _console().print(sentence)
-    print(f"\nReport: {result.out}/report.html\nModel:  {result.out}/model")
+    print(f"\nModel:  {result.out}/model")
+    if result.report:
+        print(f"Report: {result.report}")
 
 
 def train_result(result: "TrainResult") -> None:

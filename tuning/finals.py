@@ -60,6 +60,7 @@ class Finals:
 
     def plan(self, entry: Entry, first_seed: int, count: int) -> Plan:
         tally, seeds = _Tally(), itertools.count(first_seed)
+        dataset = self.materials[entry.material].dataset
         self._started = self._started or time.time()
         while tally.done < count:
             if len(tally.failures) > self.spare_seeds:
@@ -70,7 +71,9 @@ class Finals:
                 continue
             seed = next(seeds)
             first = tally.done + tally.running == 0 or bool(tally.failures)
-            keep = entry.keep_model and first and not holds_model(self.launch, entry.longest)
+            keep = (
+                entry.keep_model and first and not holds_model(self.launch, entry.longest, dataset)
+            )
             if keep or any(
                 self.key(entry, role, seed) not in self.tracker.finished for role in entry.roles
             ):

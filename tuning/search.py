@@ -51,6 +51,7 @@ class SearchResult:
     verdict: list[str]
     models: list[dict[str, Any]]
     out: str
+    report: str | None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -248,4 +249,5 @@ def _conclude(launched: Launch, trials: Trials, finals: Finals) -> SearchResult:
         verdict=findings.verdict,
         models=findings.tables["models"],
         out=str(folder.path),
+        report=str(findings.report) if findings.report else None,
     )

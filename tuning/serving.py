@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def holds_model(launch: Launch, settings: Settings) -> bool:
+def holds_model(launch: Launch, settings: Settings, dataset: Dataset) -> bool:
     try:
-        return Settings.of(read_description(launch.folder.model).settings) == settings
+        saved = read_description(launch.folder.model)
     except InputError:
         return False
+    return saved.data == dataset.fingerprint and Settings.of(saved.settings) == settings
 
 
 def publish_model(launch: Launch, files: Mapping[str, bytes]) -> None:

@@ -52,6 +52,12 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
         study.set_user_attr("format", launch.manifest.format)
         study.set_user_attr("mlflow_run_id", launch.tracker.parent)
         settle(study, launch.tracker)
+        logged = any(each.tags[Tag.KIND] == "trial" for each in launch.tracker.finished.values())
+        if logged != bool(study.get_trials(deepcopy=False, states=list(STATES.values()))):
+            raise InputError(
+                "Only one of Optuna and MLflow has this search's trials. "
+                "Give the --storage and --tracking-uri that it began with."
+            )
         # A seed that did not move with the study would propose its first trials again.
         seed = (options.seed * 1_000_003 + len(study.get_trials(deepcopy=False))) % 2**32
         study.sampler = _sampler(options.sampler, seed)

@@ -20,7 +20,7 @@ from ..analysis.records import (
     encode_predictions,
     items_artifact,
 )
-from ..analysis.store import EXPERIMENT, find_runs, open_client, read_artifact
+from ..analysis.store import EXPERIMENT, EXPERIMENT_TAGS, find_runs, open_client, read_artifact
 from ..data import METRICS
 from ..data.arrays import digest
 from .jobs import Failure, Job, Material, Report
@@ -54,7 +54,9 @@ class Tracker:
         self.name = manifest.name
         experiment = client.get_experiment_by_name(EXPERIMENT)
         self.experiment = (
-            experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
+            experiment.experiment_id
+            if experiment
+            else client.create_experiment(EXPERIMENT, tags=EXPERIMENT_TAGS)
         )
         self._tags = {Tag.FORMAT: str(RECORD_FORMAT), Tag.STUDY: manifest.name}
         runs = find_runs(client, {Tag.STUDY: manifest.name})

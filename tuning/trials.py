@@ -85,7 +85,7 @@ class Trials:
         while (room := self._room()) or self.running:
             if not room:
                 yield None
-            elif not (room == 1 and self._promote_prefix()):
+            elif not (room == 1 and not self._queued() and self._promote_prefix()):
                 self.running += 1
                 yield _Trial(self, self.study.ask())
         if self.wanted is None or self.done < self.wanted or self.best is None:
@@ -122,6 +122,10 @@ class Trials:
 
     def _finished(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=list(STATES.values()))
+
+    def _queued(self) -> bool:
+        """Whether a starting point or an interrupted trial still waits for its turn."""
+        return bool(self.study.get_trials(deepcopy=False, states=[TrialState.WAITING]))
 
     def _room(self) -> float:
         """How many more trials may start."""
@@ -199,7 +203,7 @@ class Trials:
         )
 
     def start_run(self, number: int, settings: Settings, key: str) -> OpenRun:
-        name = f"trial {number}: {settings.architecture}, {settings.booster} x{settings.rounds}"
+        name = f"trial {number:03}: {settings.architecture}, {settings.booster} x{settings.rounds}"
         link = trial_link(self.study._study_id, number)
         tags = {
             Tag.KIND: "trial",
