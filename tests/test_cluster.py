@@ -6,12 +6,11 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections import Counter
 
 import psutil
 import pytest
 import yaml
-from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, runs_of, wait_until
+from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, wait_until
 
 from gnnboost.data import InputError
 from gnnboost.tuning.options import SearchOptions
@@ -83,7 +82,7 @@ class Nodes:
         log = self.home / f"node-{len(self.processes)}.log"
         with log.open("w") as file:
             # Ray lets a second node join only with this switch on.
-            joining = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": str(len(self.processes))}
+            joining = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": str(int(bool(self.processes)))}
             process = subprocess.Popen(
                 command, env=self.environment | joining, cwd=self.home, stdout=file, stderr=file
             )
@@ -139,7 +138,7 @@ def test_two_nodes_without_a_shared_disk_and_the_loss_of_one(nodes, tmp_path):
     assert (tmp_path / "out/model/weights.safetensors").exists()
 
 
-def test_one_declared_gpu_runs_four_trials_at_once(nodes, tmp_path):
+def test_a_gpu_that_is_still_to_start_is_waited_for_and_runs_four_trials_at_once(nodes, tmp_path):
     # Each trial waits until four workers are inside one, so fewer at once could not finish.
     (tmp_path / "arrived").mkdir()
     (tmp_path / "meeting.py").write_text(
@@ -154,10 +153,13 @@ def test_one_declared_gpu_runs_four_trials_at_once(nodes, tmp_path):
         "    def forward(self, x, edge_index):\n"
         "        return super().forward(x)\n"
     )
+    shutil.copy(ROOT / "cluster.yaml", nodes.home / "ray_bootstrap_config.yaml")
+    nodes.start("--num-cpus=0")
+    driver = nodes.search(tmp_path, "architecture=meeting:Net", "rounds=1", "--trials", 6)
+    said = tmp_path / "errors"
+    wait_until(lambda: "Waiting" in said.read_text() or driver.poll() is not None)
+    assert "start a machine with 1 CPU and 0.25 GPU" in said.read_text()
     nodes.start("--num-cpus=6", "--num-gpus=1")
-    flags = ["architecture=meeting:Net", "rounds=1", "--gpus-per-trial", 0.25, "--trials", 6]
-    assert nodes.search(tmp_path, *flags).wait(180) == 0, (tmp_path / "errors").read_text()
-    moments = Counter()
-    for run in runs_of(tmp_path / "out", "trial")[1]:
-        moments.update({run.info.start_time: 1, run.info.end_time: -1})
-    assert max(sum(moments[m] for m in moments if m <= moment) for moment in moments) == 4
+    assert driver.wait(180) == 0, said.read_text()
+    assert len(list((tmp_path / "arrived").iterdir())) == 4
+    assert_whole(tmp_path / "out", 6)

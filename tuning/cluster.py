@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import yaml
+
 from ..data import InputError
 from .resources import Machines, this_machine
 
@@ -22,7 +24,7 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
-_UNLIMITED_MACHINES = 64
+_BOOTSTRAP_FILE = "ray_bootstrap_config.yaml"
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def _start_private(stack: ExitStack, arguments: dict[str, Any]) -> None:
 
     home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gnnboost-home-")))
     # Without this file in its home, a starting head asks three cloud metadata services who it is.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / _BOOTSTRAP_FILE).write_text("{}")
     tokens = AuthenticationTokenLoader.instance()
     tokens.reset_cache()
     stack.callback(tokens.reset_cache)
@@ -107,15 +109,15 @@ def running_machines() -> list[Machines]:
     return [Machines.of(node["Resources"]) for node in ray.nodes() if node["Alive"]]
 
 
-def possible_machines() -> list[Machines]:
-    """What the autoscaler may have running at most. Empty on a cluster without one."""
-    from ray._private.state import state
-
-    config = state.get_cluster_config()
+def possible_machines(address: str) -> list[Machines]:
+    """The most that the autoscaler may run, from the file that `ray up` leaves on the head."""
+    file = Path.home() / _BOOTSTRAP_FILE
+    if address == "local" or not file.exists():
+        return []
+    config = yaml.safe_load(file.read_bytes())
+    most = config.get("max_workers", 0)
     return [
-        Machines.of(
-            group.resources, group.max_count if group.max_count >= 0 else _UNLIMITED_MACHINES
-        )
-        for group in (config.node_group_configs if config else [])
-        if group.max_count
+        Machines.of(kind.get("resources", {}), count)
+        for name, kind in config.get("available_node_types", {}).items()
+        if (count := min(kind.get("max_workers", most), most) + (name == config["head_node_type"]))
     ]

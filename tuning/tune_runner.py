@@ -52,8 +52,10 @@ def run_on_ray(
 ) -> None:
     """Run the plan to its end. `learners` are the users' own, whose code the workers need."""
     with _signals_noted() as signals, cluster.connected(options.address, learners):
-        share = choose_share(options, cluster.running_machines() + cluster.possible_machines())
-        dispatcher = _Dispatcher(plan, share, options.concurrency, listener, signals)
+        share = choose_share(
+            options, cluster.running_machines() + cluster.possible_machines(options.address)
+        )
+        dispatcher = _Dispatcher(plan, share, options, listener, signals)
         stored = {material: ray.put(material) for material in set(materials.values())}
         references = {name: stored[material] for name, material in materials.items()}
 
@@ -110,9 +112,10 @@ class _Dispatcher:
     """Hands Tune the plan's tasks, as many as the cluster has room for, and routes the replies."""
 
     def __init__(
-        self, plan: Plan, share: Share, limit: int | None, listener: Listener, signals: list[int]
+        self, plan: Plan, share: Share, options: RayOptions, listener: Listener, signals: list[int]
     ) -> None:
-        self.plan, self.share, self.limit = plan, share, limit
+        self.plan, self.share, self.limit = plan, share, options.concurrency
+        self.possible = share.slots(cluster.possible_machines(options.address))
         self.listener, self.signals = listener, signals
         self.running: dict[str, Task] = {}
         self.slots, self._looked, self._waiting = 0, 0.0, False
@@ -146,7 +149,7 @@ class _Dispatcher:
             return
         self._looked = time.time()
         now = self.share.slots(cluster.running_machines())
-        slots = max(now, self.share.slots(cluster.possible_machines()), 1)
+        slots = max(now, self.possible, 1)
         self.slots = min(slots, self.limit or slots)
         if not now and not self._waiting:
             note = f"Waiting for the cluster to start a machine with {self.share} free."
