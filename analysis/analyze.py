@@ -11,7 +11,7 @@ from .findings import Findings, tabulate
 from .folder import StudyFolder, remote_address, write_whole
 from .records import Tag
 from .results import Study, compare
-from .store import find_runs, open_client, store_errors
+from .store import find_runs, open_client, store_errors, write_artifacts
 from .verdict import verdict
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def analyze(
             write_whole(target.report, render(opened, comparisons, findings))
             findings.report = target.report
             if len(opened) == 1:
-                opened[0].client.log_artifact(opened[0].parent.info.run_id, str(target.report))
+                page = {target.report.name: target.report.read_bytes()}
+                write_artifacts(opened[0].parent.info.artifact_uri, opened[0].client, page)
     return findings
 
 

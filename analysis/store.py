@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -138,6 +138,18 @@ def read_artifact(run: "Run", client: "MlflowClient", name: str) -> bytes:
         return (Path(unquote(address.path)) / name).read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
         return Path(client.download_artifacts(run.info.run_id, name, scratch)).read_bytes()
+
+
+def write_artifacts(artifact_uri: str, client: "MlflowClient", files: Mapping[str, bytes]) -> None:
+    # The client's own method remembers each run's first address, even after its folder has moved.
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    if files:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in files.items():
+                (Path(scratch) / name).parent.mkdir(exist_ok=True)
+                (Path(scratch) / name).write_bytes(content)
+            get_artifact_repository(artifact_uri, client.tracking_uri).log_artifacts(scratch)
 
 
 def _without_login(uri: str) -> str:

@@ -108,6 +108,5 @@ def test_a_copied_folder_uses_its_own_artifacts(tmp_path):
     expected = analyze(tmp_path / "first", report=False).tables
     moved = shutil.move(tmp_path / "first", tmp_path / "a b?é 5%")
     assert analyze(moved).tables == expected
-    client, runs = runs_of(moved, "train")
-    assert "report.html" in [each.path for each in client.list_artifacts(runs[0].info.run_id)]
+    assert list(moved.glob("artifacts/*/artifacts/report.html"))
     assert not (tmp_path / "first").exists()

@@ -99,10 +99,12 @@ class Nodes:
 
     def search(self, folder, *flags):
         command = [*GNNBOOST, "search", "--address", self.address, "--out", "out", *QUICK_FLAGS]
+        (folder / "tmp").mkdir()  # so that Tune's files, too, are where a worker cannot look
+        variables = self.environment | {"TMPDIR": str(folder / "tmp")}
         with (folder / "errors").open("w") as errors:
             arguments = [*command, *map(str, flags), "--seeds", "0"]
             self.processes.append(
-                subprocess.Popen(arguments, env=self.environment, cwd=folder, stderr=errors)
+                subprocess.Popen(arguments, env=variables, cwd=folder, stderr=errors)
             )
         return self.processes[-1]
 

@@ -172,7 +172,7 @@ def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(ray, tmp
     assert all(t.values is None and "diverged" in t.user_attrs["reason"] for t in failed)
 
 
-def test_an_experiment_shares_prefixes_resumes_and_gives_a_verdict(ray, tmp_path):
+def test_an_experiment_narrows_resumes_and_gives_a_verdict(ray, tmp_path):
     (tmp_path / "grid.yaml").write_text(
         "datasets: {demo: , halved: {data: demo, split: 50/25/25}}\n"
         "architectures: [gcn, features, edges]\n"
@@ -189,11 +189,12 @@ def test_an_experiment_shares_prefixes_resumes_and_gives_a_verdict(ray, tmp_path
         "gcn/independent",
         "gcn/boosted",
     ]
-    assert "Against one learner, boosted was better in" in findings.verdict[0]
+    assert "one learner" in findings.verdict[0]
 
-    result = experiment(tmp_path / "grid.yaml", out, seeds=1, only=["single"], **options)
-    assert len(result.models) == 2 * (3 + 1)
-    assert len({run.info.run_id for run in runs_of(out, "final")[1]} - before) == 2 * 4 - 2
+    result = experiment(tmp_path / "grid.yaml", out, seeds=1, only=["single", "boosted"], **options)
+    assert len(result.models) == 2 * (3 * 2 + 1)
+    assert re.match(r"Against one learner, boosted was better in \d.* of 6 ", result.verdict[0])
+    assert len({run.info.run_id for run in runs_of(out, "final")[1]} - before) == 14 - 3
 
 
 @pytest.mark.parametrize(

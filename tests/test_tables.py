@@ -186,6 +186,8 @@ def test_scaling_and_vocabularies_come_from_training_items():
     ("values", "expected"),
     [
         (["01", "1", "-1"], ("-1", "01", "1")),
+        (["0", "1", "NA"], ("0", "1")),
+        (["EU", "NA", "AS"], ("AS", "EU", "NA")),
         ([0.5, 1.5, 2.25], "regression"),
     ],
 )

@@ -65,6 +65,8 @@ def experiment(
     common = read_file(_grid_file(os.fspath(grid)))
     axes = {key: value for key, value in (common | named).items() if key in _Grid.model_fields}
     common, named = ({k: v for k, v in each.items() if k not in axes} for each in (common, named))
+    if "architecture" in common | named:
+        raise InputError("An experiment lists its architectures under 'architectures'.")
     whole = validated(_Grid, axes)
     outline = Request.of(ExperimentOptions, common | named | {"architecture": whole.architectures})
     options, chosen = outline.options, whole.narrowed(outline.options.only)

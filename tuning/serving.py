@@ -38,7 +38,7 @@ def publish_model(launch: Launch, files: Mapping[str, bytes]) -> None:
         add_to_model(Model(), loader_module=__name__).save(str(new / "MLmodel"))
         for name, content in files.items():
             (new / name).write_bytes(content)
-        launch.tracker.client.log_artifacts(launch.tracker.parent, str(new), "model")
+        launch.tracker.attach({f"model/{file.name}": file.read_bytes() for file in new.iterdir()})
         if folder.model.exists():
             folder.model.rename(Path(scratch) / "earlier")
         shutil.move(new, folder.model)

@@ -1,11 +1,9 @@
 """Writes a study's MLflow runs. Only the driver does, so no two processes race for the store."""
 
 import json
-import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,14 @@ from ..analysis.records import (
     encode_predictions,
     items_artifact,
 )
-from ..analysis.store import EXPERIMENT, EXPERIMENT_TAGS, find_runs, open_client, read_artifact
+from ..analysis.store import (
+    EXPERIMENT,
+    EXPERIMENT_TAGS,
+    find_runs,
+    open_client,
+    read_artifact,
+    write_artifacts,
+)
 from ..data import METRICS
 from ..data.arrays import digest
 from .jobs import Failure, Job, Material, Report
@@ -81,7 +86,7 @@ class Tracker:
     def describe(self, material: Material) -> None:
         """Log what the analysis needs to know about a dataset."""
         name = items_artifact(material.dataset.fingerprint)
-        self._attach(self._parent_artifacts, {name: encode_items(material.dataset)})
+        self.attach({name: encode_items(material.dataset)})
 
     def start(
         self, name: str, material: Material, params: Mapping[str, Any], tags: Mapping[str, str]
@@ -133,18 +138,9 @@ class Tracker:
         artifacts = {"error.txt": failure.details.encode()} if failure.details else {}
         self._end(run, status, artifacts, {Tag.OUTCOME: outcome, Tag.REASON: failure.reason[:2000]})
 
-    def _attach(self, artifact_uri: str, artifacts: Mapping[str, bytes]) -> None:
-        # The client's own method first fetches the whole run, only to learn this address.
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-        if artifacts:
-            with tempfile.TemporaryDirectory() as scratch:
-                for name, content in artifacts.items():
-                    (Path(scratch) / name).parent.mkdir(exist_ok=True)
-                    (Path(scratch) / name).write_bytes(content)
-                get_artifact_repository(artifact_uri, self.client.tracking_uri).log_artifacts(
-                    scratch
-                )
+    def attach(self, artifacts: Mapping[str, bytes]) -> None:
+        """Add files to the parent run."""
+        write_artifacts(self._parent_artifacts, self.client, artifacts)
 
     def artifact(self, run_id: str, name: str) -> bytes:
         return read_artifact(self.client.get_run(run_id), self.client, name)
@@ -181,7 +177,7 @@ class Tracker:
     ) -> None:
         from mlflow.entities import RunTag
 
-        self._attach(run.artifact_uri, artifacts)
+        write_artifacts(run.artifact_uri, self.client, artifacts)
         run.tags |= tags
         entries = [RunTag(name, value) for name, value in tags.items()]
         self.client.log_batch(run.run_id, metrics=run.unsent, tags=entries)

@@ -14,7 +14,7 @@ import psutil
 
 from ..analysis.folder import StudyFolder, remote_address
 from ..analysis.secrets import redacted
-from ..analysis.store import StoreError, relocate, sqlite_uri
+from ..analysis.store import StoreError, open_client, sqlite_uri
 from ..data import InputError
 
 HOST, MLFLOW_PORT, OPTUNA_PORT = "127.0.0.1", 5000, 8080
@@ -64,7 +64,7 @@ def serve(
     else:
         store = remote_address(manifest.tracking_uri, tracking_uri, "--tracking-uri")
         if store is None:
-            relocate(folder)
+            open_client(folder, None)  # which points a moved folder at its own artifacts
         variables = {
             "MLFLOW_BACKEND_STORE_URI": store or sqlite_uri(folder.mlflow_db),
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

@@ -14,7 +14,7 @@ from ..features import Categories
 from ..labels import Labels
 from ..options import DataOptions
 from ..splits import Split, names_a_recipe
-from .numbers import read_numbers
+from .numbers import read_numbers, without_gap_marks
 from .table import LABEL_NAMES, Table, as_codes, plain
 
 ROW_NUMBER_NAME = re.compile(r"index|level_0|__index_level_\d+__|_index_level_\d+_|unnamed.*")
@@ -107,7 +107,10 @@ def _holds_classes(table: Table, name: str, options: DataOptions) -> bool:
 
 
 def _read_classes(table: Table, name: str, *, as_typed: bool) -> tuple[Labels, list[str]]:
-    codes, names = as_codes(table.text(name))
+    # Among numbers, NA can only mean "unknown". Among words it may be a name.
+    numbers = without_gap_marks(table, name)
+    numbered = pc.all(pc.match_substring_regex(numbers, r"^-?\d+([.,]0*)?$")).as_py()
+    codes, names = as_codes(numbers if numbered else table.text(name))
     if not names:
         raise InputError(f"{table.name}: no row has a {name}, so there is nothing to learn from.")
     if len(names) == 1:

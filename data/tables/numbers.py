@@ -32,7 +32,7 @@ def read_numbers(table: Table, name: str, *, required: bool) -> Array | None:
     return values
 
 
-def _cells(table: Table, name: str) -> Column:
+def without_gap_marks(table: Table, name: str) -> Column:
     text = table.text(name)
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), value_set=_MISSING), None, text)
     return pc.replace_substring(text, "\u2212", "-")
@@ -49,7 +49,7 @@ def _values(text: Column, mark: str) -> Array:
 
 
 def _parsed(table: Table, name: str, required: bool) -> Array | None:
-    text = _cells(table, name)
+    text = without_gap_marks(table, name)
     if not required and pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py():
         return None  # leading zeros mark a code, such as a postcode
     if table.decimal != ",":
@@ -84,7 +84,7 @@ def _may_be_thousands(text: Column) -> bool:
 def _marks_shown(table: Table) -> set[str]:
     """The decimal marks that some column can only be read with."""
     if table.marks_shown is None:
-        columns = (_cells(table, name) for name in table.columns)
+        columns = (without_gap_marks(table, name) for name in table.columns)
         fits = [[mark for mark in ".," if not _misfits(text, mark).any()] for text in columns]
         table.marks_shown = {marks[0] for marks in fits if len(marks) == 1}
     return table.marks_shown
