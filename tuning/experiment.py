@@ -13,7 +13,7 @@ from ..data import InputError, load
 from ..data.catalogue import spelling
 from ..data.errors import TrainingError, suggestion, validated
 from .finals import Entry, Finals
-from .jobs import Listener, Material, Plan, Progress, together
+from .jobs import Listener, Material, Plan, Progress, announce_notes, together
 from .launch import launch
 from .options import ExperimentOptions, Request, read_file
 from .resources import check_local_request
@@ -79,6 +79,7 @@ def experiment(
         values = common | own | named | {"architecture": chosen.architectures}
         request = Request.of(ExperimentOptions, values)
         dataset = replace(load(source, **request.reading), name=name)
+        announce_notes(dataset, listener)
         materials[name] = Material(dataset, dataset.splits)
         overriding = {key: value for key, value in named.items() if key in request.settings}
         for architecture in chosen.architectures:

@@ -109,6 +109,12 @@ class Progress:
 Listener: TypeAlias = Callable[[Progress], None]
 
 
+def announce_notes(dataset: Dataset, listener: Listener) -> None:
+    """Say what reading the data changed or left out."""
+    for note in dataset.notes:
+        listener(Progress("data", note=f"{dataset.name}: {note}"))
+
+
 def run_job(job: Job, material: Material, device: str) -> Iterator[Report]:
     def check_time() -> None:
         if job.deadline is not None and time.time() > job.deadline:

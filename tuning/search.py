@@ -18,7 +18,7 @@ from ..data.splits import validation_folds
 from . import controls
 from .default_space import default_space, default_starts
 from .finals import Entry, Finals
-from .jobs import Listener, Material, Plan, Progress, Task, together
+from .jobs import Listener, Material, Plan, Progress, Task, announce_notes, together
 from .launch import Launch, launch
 from .options import Request, SearchOptions
 from .resources import check_local_request
@@ -71,8 +71,7 @@ def search(
     Space(given)
     check_local_request(options)
     dataset = load(data, **request.reading)
-    for note in dataset.notes:
-        listener(Progress("data", note=f"{dataset.name}: {note}"))
+    announce_notes(dataset, listener)
     materials = _materials(dataset, options)
     _checked_space(default_space(dataset) | given, dataset, options)
 

@@ -34,7 +34,6 @@ def sweep(
             "The model was trained on another split of this data, so some of these test items "
             "were its training items. Repeat the --split and --split-seed that it was trained with."
         )
-    ensemble.score(dataset)  # also checks that the data suits the model
     random, points = np.random.default_rng(0), []
     for share in shares:
         cuts = (

@@ -14,7 +14,7 @@ from ..boosting.runtime import choose_device, require_room
 from ..data import InputError, load
 from ..data.splits import cross_validation_folds
 from .finals import Entry, Finals
-from .jobs import Failure, Listener, Material, Progress, run_job
+from .jobs import Failure, Listener, Material, Progress, announce_notes, run_job
 from .launch import launch
 from .options import Request, TrainOptions
 
@@ -53,8 +53,7 @@ def train(
     given = Settings.of(request.settings)
     choose_device(options.device)
     dataset = load(data, **request.reading)
-    for note in dataset.notes:
-        listener(Progress("data", note=f"{dataset.name}: {note}"))
+    announce_notes(dataset, listener)
     settings = given.for_dataset(dataset)
     require_room(settings, dataset)
     splits = dataset.splits
