@@ -56,6 +56,16 @@ def by_round(models: Sequence[Model], metric: str, title: str) -> str:
     return _image(axes)
 
 
+def by_edges_removed(rows: Sequence[Row], metric: str) -> str:
+    axes = _axes(f"Test {metric} as edges are removed")
+    for model in dict.fromkeys(row["model"] for row in rows):
+        points = [(row["removed"], row["test"]) for row in rows if row["model"] == model]
+        axes.plot(*zip(*points, strict=True), marker="o", ms=3, label=model)
+    axes.set_xlabel("share of the edges removed")
+    axes.legend()
+    return _image(axes)
+
+
 def trials(history: History, metric: str) -> str:
     axes = _axes(f"Validation {metric} by trial")
     done, gain = history.complete, METRICS[metric].gain(1)

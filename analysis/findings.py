@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data import METRICS
 from .intervals import difference_interval, resampled_scores
+from .records import TEST_WITHOUT_EDGES
 from .results import Comparison, Model
 from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 
@@ -38,6 +39,7 @@ def tabulate(comparisons: list[Comparison]) -> dict[str, list[Row]]:
         "parts": _parts,
         "by_class": _by_class,
         "by_size": _by_size,
+        "edges_removed": _edges_removed,
     }
     tables = {
         name: [{"dataset": each.name, **row} for each in comparisons for row in make(each)]
@@ -149,6 +151,18 @@ def _by_size(comparison: Comparison) -> list[Row]:
     bounds = {band: sorted({2**band // 2, 2**band - 1}) for band in np.unique(bands).tolist()}
     groups = {" to ".join(map(str, ends)): bands == band for band, ends in bounds.items()}
     return _by_group(comparison, "size", groups)
+
+
+def _edges_removed(comparison: Comparison) -> list[Row]:
+    return [
+        {"model": model.name, "removed": share, "test": float(model.values(name).mean())}
+        for model in comparison.models
+        for share, name in sorted(
+            (float(name.removeprefix(TEST_WITHOUT_EDGES)), name)
+            for name in model.runs[0].data.metrics
+            if name.startswith(TEST_WITHOUT_EDGES)
+        )
+    ]
 
 
 def _jaccard(comparisons: list[Comparison]) -> list[Row]:

@@ -13,6 +13,7 @@ from ..data import Dataset, InputError, Split
 from ..data.arrays import Array
 
 RECORD_FORMAT = 1
+TEST_WITHOUT_EDGES = "test_edges_removed_"  # a metric's name, before the share removed
 PREDICTIONS = "predictions.parquet"
 VALIDATION, TEST = "validation", "test"
 

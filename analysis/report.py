@@ -36,7 +36,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         name: [row for row in rows if row.get("dataset") == comparison.name]
         for name, rows in tables.items()
     }
-    studied = ensembles(comparison)
+    studied, swept = ensembles(comparison), own["edges_removed"]
     curved = [m for m in comparison.models if int(m.runs[0].data.params.get("rounds", 1)) > 1]
     if curved := curved[:_MOST_CURVES]:
         rounds = [
@@ -62,6 +62,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         "tables": own,
         "rounds": rounds if curved else [],
         "solvable": solvable,
+        "sweep": [figures.by_edges_removed(swept, comparison.metric)] if swept else [],
         "settings": _settings(studied[0]) if len(studied) == 1 else {},
     }
 

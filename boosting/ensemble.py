@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data import Dataset, InputError, Labels, load
+from ..data import METRICS, Dataset, InputError, Labels, load
 from ..data.arrays import Array
 from ..data.encoding import Encoding, Inputs
 from ..data.known_labels import KnownLabels
@@ -148,19 +148,25 @@ class Ensemble:
         items = dataset.edges.nodes if level == "node" else dataset.edges.graphs
         return replace(dataset, level=level, labels=Labels.unknown(items), splits=())
 
-    def staged_outputs(self, data: Any) -> Iterator[Array]:
-        """After each round, a row for each item: probabilities, or a regression's numbers."""
+    def staged_outputs(self, data: Any, items: Array | None = None) -> Iterator[Array]:
+        """After each round, probabilities or a regression's numbers, for these items or all.
+
+        `items` are in ascending order.
+        """
         description = self.description
-        feeds = _Feeds(self.read(data), description, self.device)
+        dataset = self.read(data)
+        if description.graph_size:
+            dataset.edges.require_size(description.graph_size)
+        feeds = _Feeds(dataset, description, self.device)
         tally = Tally(BOOSTERS[description.settings["booster"]], description.target.task)
         for learner, entry in zip(self.learners, description.rounds, strict=True):
             with fast_cpu():
-                scores = feeds.feed(entry.architecture, learner).outputs(learner)
+                scores = feeds.feed(entry.architecture, learner).outputs(learner, items)
             running = tally.add(scores, entry.vote_weight)
             yield description.target.outputs(running * entry.calibration)
 
-    def outputs(self, data: Any) -> Array:
-        return deque(self.staged_outputs(data), maxlen=1)[0]
+    def outputs(self, data: Any, items: Array | None = None) -> Array:
+        return deque(self.staged_outputs(data, items), maxlen=1)[0]
 
     def staged_predict_proba(self, data: Any) -> Iterator[Array]:
         """Probabilities after each round: one column a class, or one a yes-or-no task."""
@@ -179,7 +185,8 @@ class Ensemble:
         """The dataset's metric on one part of its split."""
         if list(dataset.labels.names) != self.label_names:
             raise InputError(f"{dataset.name} does not have the labels that the model predicts.")
-        return dataset.score(self.outputs(dataset), part)
+        items = dataset.split.parts[part]
+        return METRICS[dataset.metric](dataset.labels.values[items], self.outputs(dataset, items))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         state = torch.nn.ModuleList(self.learners).state_dict()
@@ -203,6 +210,7 @@ class Ensemble:
 
     def _describe(self, dataset: Dataset, settings: Settings) -> Description:
         assert settings.feature_scaling
+        flattened = settings.readout == "flatten" and dataset.level == "graph"
         return Description(
             settings=settings.model_dump(),
             seed=self.seed,
@@ -214,6 +222,7 @@ class Ensemble:
             encoding=Encoding.fit(dataset, settings.feature_scaling),
             known_labels=KnownLabels.of(dataset) if settings.label_inputs else None,
             reading=dataset.options,
+            graph_size=int(dataset.edges.sizes[0]) if flattened else None,
         )
 
     def _build(self, architecture: str, inputs: int) -> Learner:
@@ -224,6 +233,7 @@ class Ensemble:
             "outputs": len(description.target.names),
             "embed_bias": description.encoding.width > 0 or description.encoding.featureless,
             "readout": settings["readout"] if description.level == "graph" else None,
+            "graph_size": description.graph_size,
         }
         return build_learner(architecture, Blueprint(**shape), settings).to(self.device)
 

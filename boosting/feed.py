@@ -55,9 +55,10 @@ class Feed:
         """
         return None
 
-    def outputs(self, learner: Learner) -> Array:
-        """The learner's outputs for every item."""
-        return evaluate(learner, self.evaluation(np.arange(self.dataset.items))).cpu().numpy()
+    def outputs(self, learner: Learner, items: Array | None = None) -> Array:
+        """The learner's outputs for these items, or for all."""
+        items = np.arange(self.dataset.items) if items is None else items
+        return evaluate(learner, self.evaluation(items)).cpu().numpy()
 
     def training_outputs(self, learner: Learner, outputs: Array) -> Array:
         """The training items' outputs, none of which may have seen its own label."""

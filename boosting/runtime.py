@@ -76,6 +76,9 @@ def require_room(settings: Settings, dataset: Dataset) -> None:
     weights = terms * (inputs + (layers - 1) * width) * width
     if settings.architecture == "sage-pool" and not settings.embed:
         weights += inputs**2
+    if settings.readout == "flatten" and dataset.level == "graph":
+        hidden = settings.head if isinstance(settings.head, int) else 1
+        weights += int(dataset.edges.sizes[0]) * (settings.last_width or width) * hidden
     nodes = dataset.edges.nodes * min(settings.batch_size / dataset.edges.graphs, 1)
     floats = (4 + settings.rounds) * weights + 2 * nodes * width * (layers - 1)
     require_memory(

@@ -40,6 +40,7 @@ class Description(BaseModel):
     encoding: Encoding
     known_labels: KnownLabels | None
     reading: DataOptions
+    graph_size: int | None = None  # of every graph, where the readout flattens them
     rounds: list[Round] = []
 
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from ..data import Dataset, InputError
 from ..data.encoding import Scaling
@@ -19,7 +19,10 @@ _THESIS_WIDTH = 128
 # What only our own network has. A user's learner gets these only if its constructor asks.
 _NETWORK_SETTINGS = {
     "width", "layers", "dropout", "input_dropout", "norm", "residual", "embed", "head",
+    "last_width",
 }  # fmt: skip
+# Stored runs are found by a hash of their settings, which has these only where they are used.
+_HASHED_IF_SET = ("last_width",)
 
 
 class Settings(BaseModel):
@@ -36,6 +39,7 @@ class Settings(BaseModel):
     shrinkage: float | None = Field(default=None, gt=0, le=1)
 
     width: int | Literal["thesis"] = 64
+    last_width: int | None = Field(default=None, ge=1, le=_MOST_WIDTH)
     layers: int | None = Field(default=None, ge=1, le=128)
     cheb_order: int = Field(default=3, ge=1, le=64)
     lambda_max: LambdaMax = 2
@@ -82,11 +86,13 @@ class Settings(BaseModel):
             raise InputError(f"There is no booster '{name}'. {suggestion(name, BOOSTERS)}")
         return name
 
-    @field_validator("width")
+    @field_validator("width", "head")
     @classmethod
-    def _possible_width(cls, width: int | str) -> int | str:
+    def _possible_width(cls, width: Any, about: ValidationInfo) -> Any:
         if isinstance(width, int) and not 1 <= width <= _MOST_WIDTH:
-            raise InputError(f"width cannot be {width:,}: it should be from 1 to {_MOST_WIDTH:,}.")
+            raise InputError(
+                f"{about.field_name} cannot be {width:,}: it should be from 1 to {_MOST_WIDTH:,}."
+            )
         return width
 
     @model_validator(mode="after")
@@ -104,9 +110,15 @@ class Settings(BaseModel):
     def but(self, **changes: Any) -> "Settings":
         return Settings.of({**self.model_dump(), **changes})
 
+    def identity(self) -> dict[str, Any]:
+        """What a stored run of these settings is recognised by."""
+        fields = type(self).model_fields
+        unused = {name for name in _HASHED_IF_SET if getattr(self, name) == fields[name].default}
+        return self.model_dump(exclude=unused)
+
     def in_effect(self) -> dict[str, Any]:
         """The settings that make a difference: no `cheb_order` for a GCN, for example."""
-        values = self.model_dump()
+        values = self.model_dump(exclude=None if self.last_width else {"last_width"})
         return {name: value for name, value in values.items() if applies(name, values)}
 
     def for_dataset(self, dataset: Dataset) -> "Settings":
@@ -120,6 +132,8 @@ class Settings(BaseModel):
             values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
         if values["label_inputs"] and not _can_show_labels(dataset):
             raise InputError("label_inputs needs node classification on a single graph.")
+        if self.readout == "flatten" and dataset.level == "graph":
+            _check_flatten(values, dataset)
         return Settings.of(values)
 
 
@@ -140,6 +154,12 @@ def applies(name: str, values: Mapping[str, Any]) -> bool:
     if any(name in each.settings for each in ARCHITECTURES.values()):
         return architecture in ARCHITECTURES and name in ARCHITECTURES[architecture].settings
     return architecture in ARCHITECTURES or booster == "mixed" or name not in _NETWORK_SETTINGS
+
+
+def _check_flatten(values: Mapping[str, Any], dataset: Dataset) -> None:
+    if values["head"] == "none" or values["architecture"] not in ARCHITECTURES:
+        raise InputError("readout flatten needs a built-in architecture and a head.")
+    dataset.edges.require_size(int(dataset.edges.sizes[0]))
 
 
 def _can_show_labels(dataset: Dataset) -> bool:

@@ -33,6 +33,8 @@ def train(flags: Flags, quiet: bool) -> Flags:
 def experiment(flags: Flags, quiet: bool) -> Flags:
     from .. import tuning
 
+    if "data" in flags:
+        flags["sources"] = dict(_pair("--data", "NAME=PATH", each) for each in flags.pop("data"))
     with printing.live_progress() as progress:
         result = tuning.experiment(**_merged(flags, "out"), progress=progress)
     if not quiet:
@@ -126,12 +128,17 @@ def _assignments(pairs: list[str]) -> Flags:
 
     values = {}
     for pair in pairs:
-        name, _, text = pair.partition("=")
-        if not text:
-            raise InputError(f"--set takes KEY=VALUE, not '{pair}'.")
+        name, text = _pair("--set", "KEY=VALUE", pair)
         spaced = text.replace(":", ": ") if text.startswith("{") else text  # allow {low:1,high:8}
         values[setting_name(name)] = parse_yaml(spaced, f"--set {pair}")
     return values
+
+
+def _pair(flag: str, form: str, typed: str) -> tuple[str, str]:
+    name, _, text = typed.partition("=")
+    if not text:
+        raise InputError(f"{flag} takes {form}, not '{typed}'.")
+    return name, text
 
 
 def _flattened(flags: Flags) -> Flags:

@@ -49,9 +49,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     experiment = command("experiment", "train a grid of datasets, architectures and configurations")
     add = experiment.add_argument
-    add("grid", metavar="FILE.yaml|PRESET", help="a file, or thesis or chebnet")
+    add("grid", metavar="FILE.yaml|PRESET", help="a file, or thesis, chebnet or transferability")
     add("--only", nargs="+", action="extend", type=_names, metavar="NAME", help="narrow the grid")
     add("--data-folder", metavar="FOLDER", help="look for datasets here before downloading")
+    add("--data", nargs="+", action="extend", metavar="NAME=PATH", help="read a dataset from here")
     _run_flags(experiment, "seeds for each cell of the grid (10)")
     _ray_flags(experiment.add_argument_group("where it runs"))
 

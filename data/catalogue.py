@@ -18,6 +18,7 @@ from .limits import require_modest_expansion
 from .readers import ogb, planetoid, zinc
 
 GENERATED: dict[str, Callable[[], Dataset]] = {"demo": generated.demo, "cluster": generated.cluster}
+_MNIST_MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"  # the one that torchvision uses
 _COMMON_TU_SETS = (
     "MUTAG", "ENZYMES", "PROTEINS", "DD", "NCI1", "NCI109", "PTC_MR", "COLLAB", "IMDB-BINARY",
     "IMDB-MULTI", "REDDIT-BINARY", "REDDIT-MULTI-5K",
@@ -103,6 +104,12 @@ def _zinc() -> Download:
     return Download("zinc", files, addresses)
 
 
+def _mnist_images() -> Download:
+    parts = ("images-idx3", "labels-idx1")
+    files = tuple(f"{half}-{part}-ubyte.gz" for half in ("train", "t10k") for part in parts)
+    return Download("mnist-images", files, lambda: [f"{_MNIST_MIRROR}/{file}" for file in files])
+
+
 def _ogb(name: str) -> Download:
     return Download(name, ("raw", "split"), lambda: [ogb.published()[name]["url"]])
 
@@ -118,6 +125,7 @@ def downloads() -> dict[str, Download]:
         _zinc(),
         _superpixels("mnist", "MNIST_v2"),
         _superpixels("cifar10", "CIFAR10_v2"),
+        _mnist_images(),
         _ogb("ogbn-arxiv"),
         *(_ogb(name) for name in ogb.published() if name.startswith("ogbg-mol")),
     ]

@@ -83,6 +83,13 @@ class Edges:
         bounds = zip(self.graph_offsets[:-1], self.graph_offsets[1:], strict=True)
         return np.array([1 - _least_eigenvalue(adjacency[a:b, a:b]) for a, b in bounds], np.float32)
 
+    def require_size(self, nodes: int) -> None:
+        if (other := np.flatnonzero(self.sizes != nodes)).size:
+            raise InputError(
+                f"readout flatten needs {nodes:,} nodes in every graph, "
+                f"and graph {other[0]:,} has {self.sizes[other[0]]:,}."
+            )
+
     def matrix(self, values: Array | None = None) -> Matrix:
         values = np.ones(len(self.neighbours), bool) if values is None else values
         return sp.csr_array((values, self.neighbours, self.offsets), shape=(self.nodes,) * 2)

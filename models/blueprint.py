@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Norm: TypeAlias = Literal["none", "batch", "layer"]
-Head: TypeAlias = Literal["none", "linear", "mlp"]
-Readout: TypeAlias = Literal["mean", "sum", "max"]
+Head: TypeAlias = Literal["none", "linear", "mlp"] | int  # a number is one hidden layer that wide
+Readout: TypeAlias = Literal["mean", "sum", "max", "flatten"]
 LambdaMax: TypeAlias = Literal[2, "exact"]
 
 
@@ -14,6 +14,7 @@ class Blueprint:
     inputs: int
     outputs: int
     width: int = 128
+    last_width: int | None = None
     layers: int = 2
     cheb_order: int = 3
     lambda_max: LambdaMax = 2
@@ -26,3 +27,4 @@ class Blueprint:
     embed_bias: bool = True  # off for purely categorical inputs, where the map is a lookup table
     head: Head = "none"
     readout: Readout | None = None  # None for node tasks
+    graph_size: int | None = None  # the nodes of every graph, where they are flattened

@@ -84,6 +84,8 @@ class Graph:
             if isinstance(self.wanted, Tensor):
                 return h.index_select(0, self.wanted)
             return top(h, self.wanted or len(h))
+        if readout == "flatten":
+            return h.reshape(self.edges.graphs, -1)
         members = Pattern(self.edges.graph_offsets, np.arange(len(h)), len(h), self.device)
         if readout == "max":
             return row_maximum(members, h)

@@ -52,17 +52,17 @@ class Network(Learner):
             self.embedding = Linear(plan.inputs, plan.width, bias=plan.embed_bias)
         hidden = plan.layers - (plan.head == "none")
         sizes = [plan.width if plan.embed else plan.inputs, *[plan.width] * hidden, plan.outputs]
+        if hidden and plan.last_width:
+            sizes[hidden] = plan.last_width
         self.stack = [
             layer(sizes[index], sizes[index + 1], plan, final=index == hidden)
             for index in range(plan.layers)
         ]
         self.layers = nn.ModuleList(self.stack)
         self.hidden = hidden
-        self.normalisers = [
-            _NORMS[plan.norm](plan.width) for _ in range(hidden * (plan.norm != "none"))
-        ]
+        self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
-        self.head = _head(plan)
+        self.head = _head(plan, sizes[hidden] * (plan.graph_size or 1))
         self.hops = sum(each.hops for each in self.stack)
         self.loops, self.needs_lambda_max = self.stack[0].loops, self.stack[0].needs_lambda_max
         self.batch_statistics = plan.norm == "batch" and hidden > 0
@@ -104,7 +104,7 @@ class Network(Learner):
             out = h if opened else layer.forward(graph, states, hops)
             if index < self.hidden:
                 out = torch.relu_(self.normalisers[index](out) if self.normalisers else out)
-                if plan.residual and not opened:
+                if plan.residual and not opened and out.shape[1] == h.shape[1]:
                     out = out + top(h, len(out))
                 out = dropout(out, plan.dropout if self.training else 0.0)
             h = states = out
@@ -112,14 +112,16 @@ class Network(Learner):
         return h if plan.head == "none" else self.head.forward(h)
 
 
-def _head(plan: Blueprint) -> nn.Module:
+def _head(plan: Blueprint, inputs: int) -> nn.Module:
     if plan.head == "none":
         return nn.Identity()
     if plan.head == "linear":
-        return Linear(plan.width, plan.outputs)
+        return Linear(inputs, plan.outputs)
+    if isinstance(plan.head, int):
+        return nn.Sequential(Linear(inputs, plan.head), nn.ReLU(), Linear(plan.head, plan.outputs))
     half, quarter = max(plan.width // 2, 1), max(plan.width // 4, 1)
     return nn.Sequential(
-        Linear(plan.width, half),
+        Linear(inputs, half),
         nn.ReLU(),
         Linear(half, quarter),
         nn.ReLU(),

@@ -1,5 +1,6 @@
 """Small datasets for the tests, and ways to look into a study."""
 
+import gzip
 import json
 import socket
 import subprocess
@@ -89,6 +90,21 @@ def write_tables(folder, nodes, edges, **how):
     nodes.to_csv(folder / "nodes.csv", index=False, **how)
     edges.to_csv(folder / "edges.csv", index=False, **how)
     return folder
+
+
+def write_digits(folder, halves=("t10k",)):
+    """Forty 4x4 pictures in MNIST's files. Their label says which half is bright."""
+    folder.mkdir(exist_ok=True)
+    labels = np.arange(40, dtype=np.uint8) % 2
+    pixels = np.random.default_rng(0).integers(50, size=(40, 2, 8), dtype=np.uint8)
+    pixels[np.arange(40), labels] += 200
+    for half in halves:
+        for name, array in {"images-idx3": pixels.reshape(40, 4, 4), "labels-idx1": labels}.items():
+            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+            (folder / f"{half}-{name}-ubyte.gz").write_bytes(
+                gzip.compress(header + array.tobytes())
+            )
+    return str(folder)
 
 
 def gnnboost(*arguments, **how):

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from samples import write_digits
 
 from gnnboost.data import InputError, catalogue, load
 
@@ -117,6 +118,12 @@ def test_superpixels_in_their_publishers_layout(published, tmp_path, name, chann
     summary = load(name).summary()
     assert summary["split"] == {"train": 6, "validation": 2, "test": 4}
     assert summary["features"] == channels + 2
+
+
+def test_mnist_images_in_their_publishers_layout(published):
+    write_digits(published, ("train", "t10k"))
+    summary = load("mnist-images", images="lattice").summary()
+    assert (summary["graphs"], summary["nodes"], summary["edges"]) == (80, 80 * 16, 80 * 24)
 
 
 def test_arxiv_in_its_publishers_layout(published, tmp_path):

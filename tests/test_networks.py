@@ -6,12 +6,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import random_edges, toy
+from samples import random_edges, toy, write_digits
 
 from gnnboost.boosting import Ensemble
 from gnnboost.boosting.feed import SingleGraphFeed, run
 from gnnboost.boosting.optimiser import Adam
-from gnnboost.data import Categories, Dataset, Features, Labels, Split, load
+from gnnboost.data import Categories, Dataset, Features, InputError, Labels, Split, load
 from gnnboost.data.encoding import Inputs
 from gnnboost.data.features import compact
 from gnnboost.models import ARCHITECTURES, Blueprint, Graph, build_learner
@@ -108,6 +108,18 @@ def test_a_prediction_depends_on_neither_batch_nor_node_order(architecture, read
         labels=Labels.unknown(7),
     )
     assert model.predict_proba(some) == pytest.approx(expected[graphs], abs=1e-3)
+
+
+def test_flattening_sees_where_a_node_is_and_needs_graphs_of_one_size(tmp_path):
+    dataset = load(write_digits(tmp_path / "digits"), images="lattice")
+    shape = {"architecture": "features", "readout": "flatten", "last_width": 3, "head": 5}
+    Ensemble(**shape, rounds=1, learning_rate=0.03).fit(dataset).save(tmp_path)
+    model = Ensemble.load(tmp_path)
+    assert model.score(dataset) == 1  # the two classes have the same pixels, in other places
+    with pytest.raises(InputError, match="needs 16 nodes in every graph"):
+        model.predict(toy("graphs"))
+    with pytest.raises(InputError, match="nodes in every graph"):
+        Ensemble(**shape).fit(toy("graphs"))
 
 
 def test_adam_takes_torchs_steps():

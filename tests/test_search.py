@@ -9,12 +9,22 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from samples import GNNBOOST, QUICK, QUICK_FLAGS, assert_whole, gnnboost, runs_of, study_of, toy
+from samples import (
+    GNNBOOST,
+    QUICK,
+    QUICK_FLAGS,
+    assert_whole,
+    gnnboost,
+    runs_of,
+    study_of,
+    toy,
+    write_digits,
+)
 
 from gnnboost.analysis import analyze
 from gnnboost.boosting import Ensemble, Settings
 from gnnboost.data import InputError, catalogue, generated
-from gnnboost.tuning import TrainingError, cluster, experiment, search
+from gnnboost.tuning import TrainingError, cluster, experiment, search, sweep
 from gnnboost.tuning.default_space import default_space
 from gnnboost.tuning.space import Space
 
@@ -199,7 +209,13 @@ def test_an_experiment_narrows_resumes_and_gives_a_verdict(ray, tmp_path):
 
 @pytest.mark.parametrize(
     ("preset", "only", "weights"),
-    [("thesis", ["mutag", "gcn", "single"], 562), ("chebnet", ["cluster", "4-layers"], 102_535)],
+    [
+        ("thesis", ["mutag", "gcn", "single"], 562),
+        ("chebnet", ["cluster", "4-layers"], 102_535),
+        # An embedding, five layers of three terms with their norms, and the head.
+        ("chebnet", ["ogbg-molpcba"], 2 * 300 + 5 * (3 * 300**2 + 900) + 45_150 + 11_325 + 152),
+        ("transferability", ["cheb"], 352 + 16_050 + (16 * 50 + 1) * 512 + 513 * 2),
+    ],
 )
 def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_path, monkeypatch):
     def first_job(plan, materials, *_):
@@ -209,5 +225,28 @@ def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_p
 
     monkeypatch.setattr("gnnboost.tuning.tune_runner.run_on_ray", first_job)
     monkeypatch.setitem(catalogue.GENERATED, "cluster", lambda: generated.cluster((4, 2, 2)))
+    images = write_digits(tmp_path / "digits")
+    sources = {"thesis": {}, "chebnet": {"ogbg-molpcba": images}}.get(
+        preset, {"mnist-images": images}
+    )
+    lattice = {"images": "lattice"} if "ogbg-molpcba" in only else {}
     with pytest.raises(InputError, match=f"^{weights}$"):
-        experiment(preset, tmp_path, only=only, data_folder=str(shared))
+        experiment(
+            preset, tmp_path / "out", only=only, data_folder=str(shared), sources=sources, **lattice
+        )
+
+
+def test_an_experiment_sweeps_the_edges_as_the_command_does(ray, tmp_path):
+    (tmp_path / "grid.yaml").write_text(
+        "datasets: {demo: {configurations: {one: {rounds: 1}, two: {rounds: 2}}}, unread: }\n"
+        "sweep: [0, 0.5]\nwidth: 8\nepochs: 20\nseeds: 1\n"
+    )
+    experiment(tmp_path / "grid.yaml", tmp_path / "out", only=["one", "two"])
+    found = pd.read_csv(tmp_path / "out" / "tables" / "edges_removed.csv")
+    Ensemble(rounds=1, width=8, epochs=20).fit("demo").save(tmp_path / "model")
+    expected = sweep(tmp_path / "model", "demo", shares=[0, 0.5], repeats=1)["points"]
+    assert list(found.model) == ["cheb/one"] * 2 + ["cheb/two"] * 2
+    assert list(found.test[:2]) == pytest.approx([point["test"] for point in expected])
+    assert "With edges removed" in (tmp_path / "out" / "report.html").read_text()
+    with pytest.raises(InputError, match="no dataset 'dmeo'"):
+        experiment(tmp_path / "grid.yaml", tmp_path / "out", sources={"dmeo": "x"})

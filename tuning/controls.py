@@ -63,7 +63,7 @@ def tune(
     role: str, candidates: Sequence[Settings], trials: Trials
 ) -> Generator[Task | None, None, Settings]:
     """Try the first few distinct candidates as the search tried its own, and return the best."""
-    distinct = {work_key(role, each.model_dump()): each for each in candidates}
+    distinct = {work_key(role, each.identity()): each for each in candidates}
     tried = dict(list(distinct.items())[: trials.options.control_trials])
     if len(tried) == 1:
         return candidates[0]

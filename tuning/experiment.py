@@ -3,15 +3,15 @@
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from ..analysis import analyze
 from ..boosting import Settings
 from ..data import InputError, load
 from ..data.catalogue import spelling
-from ..data.errors import TrainingError, suggestion, validated
+from ..data.errors import TrainingError, listing, suggestion, validated
 from .finals import Entry, Finals
 from .jobs import Listener, Material, Plan, Progress, announce_notes, together
 from .launch import launch
@@ -20,26 +20,44 @@ from .resources import check_local_request
 
 _PRESETS = Path(__file__).with_name("presets")
 _SPARE_SEEDS = 3
+_Axis: TypeAlias = Annotated[dict[str, dict[str, Any] | None], Field(min_length=1)]
 
 
-class _Grid(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Cells(BaseModel):
+    """What is trained on one dataset. A dataset's entry may give its own."""
 
-    datasets: dict[str, dict[str, Any] | None] = Field(min_length=1)
     architectures: list[str] = Field(default=["cheb"], min_length=1)
-    configurations: dict[str, dict[str, Any] | None] = Field(default={"model": {}}, min_length=1)
+    configurations: _Axis = {"model": {}}
 
-    def narrowed(self, only: list[str]) -> "_Grid":
-        """Each name keeps its own entry on its axis. An axis with no name is left whole."""
-        axes = self.model_dump()
-        known = [name for axis in axes.values() for name in axis]
+
+class _Grid(_Cells):
+    datasets: _Axis
+
+    def cells(self, only: list[str]) -> dict[str, _Cells]:
+        """By dataset. Each name keeps its own entry on its axis. An axis with none stays whole."""
+        whole = {
+            name: validated(_Cells, self.model_dump() | (own or {}))
+            for name, own in self.datasets.items()
+        }
+        axes = [
+            list(whole),
+            [name for cells in whole.values() for name in cells.architectures],
+            [name for cells in whole.values() for name in cells.configurations],
+        ]
+        known = [name for axis in axes for name in axis]
         for name in only:
             if name not in known:
                 raise InputError(f"This experiment has no '{name}'. {suggestion(name, known)}")
-        for key, axis in axes.items():
-            if kept := [name for name in axis if name in only]:
-                axes[key] = {name: axis[name] for name in kept} if isinstance(axis, dict) else kept
-        return _Grid(**axes)
+        datasets, families, roles = (set(axis) & set(only) or set(axis) for axis in axes)
+        kept = {}
+        for name, cells in whole.items():
+            architectures = [each for each in cells.architectures if each in families]
+            configurations = {k: v for k, v in cells.configurations.items() if k in roles}
+            if name in datasets and architectures and configurations:
+                kept[name] = _Cells(architectures=architectures, configurations=configurations)
+        if not kept:
+            raise InputError(f"No part of this experiment has all of {listing(only)}.")
+        return kept
 
 
 @dataclass(frozen=True)
@@ -68,28 +86,38 @@ def experiment(
     if "architecture" in common | named:
         raise InputError("An experiment lists its architectures under 'architectures'.")
     whole = validated(_Grid, axes)
-    outline = Request.of(ExperimentOptions, common | named | {"architecture": whole.architectures})
-    options, chosen = outline.options, whole.narrowed(outline.options.only)
+    families = [name for cells in whole.cells([]).values() for name in cells.architectures]
+    options = Request.of(ExperimentOptions, common | named | {"architecture": families}).options
+    chosen = whole.cells(options.only)
     check_local_request(options)
+    for name in options.sources.keys() - whole.datasets.keys():
+        raise InputError(
+            f"This experiment has no dataset '{name}'. {suggestion(name, whole.datasets)}"
+        )
 
     materials, entries = {}, []
-    for name, own in chosen.datasets.items():
-        own = dict(own or {})
-        source = own.pop("data", None) or _in_folder(name, options.data_folder)
-        values = common | own | named | {"architecture": chosen.architectures}
+    for name, cells in chosen.items():
+        own = {
+            k: v for k, v in (whole.datasets[name] or {}).items() if k not in _Cells.model_fields
+        }
+        listed = own.pop("data", None)
+        source = options.sources.get(name) or listed or _in_folder(name, options.data_folder)
+        values = common | own | named | {"architecture": cells.architectures}
         request = Request.of(ExperimentOptions, values)
         dataset = replace(load(source, **request.reading), name=name)
         announce_notes(dataset, listener)
         materials[name] = Material(dataset, dataset.splits)
         overriding = {key: value for key, value in named.items() if key in request.settings}
-        for architecture in chosen.architectures:
+        for architecture in cells.architectures:
             roles = {
                 role: Settings.of(
                     request.settings | (changes or {}) | overriding | {"architecture": architecture}
                 ).for_dataset(dataset)
-                for role, changes in chosen.configurations.items()
+                for role, changes in cells.configurations.items()
             }
-            entries += [Entry(name, shared, architecture) for shared in _sharing_rounds(roles)]
+            # A sweep scores whole ensembles, so none can be the prefix of another.
+            groups = [{r: s} for r, s in roles.items()] if options.sweep else _sharing_rounds(roles)
+            entries += [Entry(name, each, architecture, sweep=options.sweep) for each in groups]
 
     with launch(out, "experiment", options.tracking_uri) as launched:
         finals = Finals(launched, materials, listener, _SPARE_SEEDS)
@@ -99,7 +127,7 @@ def experiment(
 
         from .tune_runner import run_on_ray
 
-        learners = [name for name in chosen.architectures if ":" in name]
+        learners = sorted({entry.family for entry in entries if ":" in entry.family})
         plan = together(*(_cell(finals, entry, options, listener) for entry in entries))
         run_on_ray(plan, materials, options, learners, listener)
         for name in materials:

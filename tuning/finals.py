@@ -26,6 +26,7 @@ class Entry:
     roles: Mapping[str, Settings]
     family: str = ""
     keep_model: bool = False  # its first seed becomes the folder's model
+    sweep: tuple[float, ...] = ()
 
     @property
     def longest(self) -> Settings:
@@ -85,7 +86,8 @@ class Finals:
     def key(self, entry: Entry, role: str, seed: int) -> str:
         material = self.materials[entry.material]
         data = material.dataset.fingerprint, material.split_fingerprint
-        return work_key(data, entry.family, role, entry.roles[role].model_dump(), seed)
+        swept = [entry.sweep] if entry.sweep else []
+        return work_key(data, entry.family, role, entry.roles[role].identity(), seed, *swept)
 
     def count(self, entry: Entry, seed: int, tally: _Tally, *, trained: bool = False) -> None:
         for role in entry.roles:
@@ -140,7 +142,8 @@ class Finals:
 class _Final:
     def __init__(self, finals: Finals, entry: Entry, seed: int, tally: _Tally, keep: bool) -> None:
         self.finals, self.entry, self.seed, self.tally = finals, entry, seed, tally
-        self.job = Job(entry.material, entry.longest.model_dump(), (seed,), keep_model=keep)
+        longest = entry.longest.model_dump()
+        self.job = Job(entry.material, longest, (seed,), keep_model=keep, sweep=entry.sweep)
         self.runs: dict[str, OpenRun] = {}
         material, tracker = finals.materials[entry.material], finals.tracker
         for role, settings in entry.roles.items():

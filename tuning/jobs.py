@@ -9,9 +9,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from ..analysis.records import TEST_WITHOUT_EDGES
 from ..boosting import Ensemble, Settings
 from ..data import Dataset, Split
 from ..data.arrays import Array, digest
+from .sweep import scores_without_edges
 
 
 class OutOfTimeError(Exception):
@@ -40,6 +42,7 @@ class Job:
     seeds: tuple[int, ...]
     keep_model: bool = False
     deadline: float | None = None  # seconds since the epoch
+    sweep: tuple[float, ...] = ()  # shares of the edges to remove in test scores at the end
 
     def fits(self, material: Material) -> list[tuple[int, int]]:
         return [(seed, fold) for seed in self.seeds for fold in range(len(material.splits))]
@@ -135,6 +138,12 @@ def run_job(job: Job, material: Material, device: str) -> Iterator[Report]:
             "epochs": sum(stage.epochs for stage in stages),
             "seconds": sum(stage.seconds for stage in stages),
         }
+        for share in job.sweep if stages[0].rounds == settings.rounds else ():
+            scores = [
+                scores_without_edges(ensemble, datasets[fold], share)
+                for ensemble, (_, fold) in zip(ensembles, fits, strict=True)
+            ]
+            metrics[f"{TEST_WITHOUT_EDGES}{share}"] = float(np.mean(scores))
         outputs = [
             stage.outputs[items].astype(np.float32)
             for stage, items in zip(stages, held_out, strict=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -45,6 +45,8 @@ class ExperimentOptions(RayOptions):
     seeds: int = Field(default=10, ge=1, le=1000)
     only: list[str] = []
     data_folder: str | None = None
+    sources: dict[str, str] = {}
+    sweep: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
 
 
 class SearchOptions(RayOptions):

@@ -34,11 +34,18 @@ def sweep(
             "The model was trained on another split of this data, so some of these test items "
             "were its training items. Repeat the --split and --split-seed that it was trained with."
         )
-    random, points = np.random.default_rng(0), []
-    for share in shares:
-        cuts = (
-            cut_edges(dataset.edges, share, random) for _ in range(repeats if 0 < share < 1 else 1)
-        )
-        scores = [ensemble.score(replace(dataset, edges=edges)) for edges in cuts]
-        points.append({"removed": float(share), "test": mean(scores), "test_std": pstdev(scores)})
+    points = [
+        {"removed": float(share), "test": mean(scores), "test_std": pstdev(scores)}
+        for share in shares
+        for scores in [scores_without_edges(ensemble, dataset, share, repeats)]
+    ]
     return {"metric": dataset.metric, "points": points}
+
+
+def scores_without_edges(
+    ensemble: Ensemble, dataset: Dataset, share: float, repeats: int = 1
+) -> list[float]:
+    """The test score after each of some random cuts, which are the same for every model."""
+    random = np.random.default_rng(0)
+    cuts = (cut_edges(dataset.edges, share, random) for _ in range(repeats if 0 < share < 1 else 1))
+    return [ensemble.score(replace(dataset, edges=edges)) for edges in cuts]

@@ -195,7 +195,7 @@ def predictions(job: Job, material: Material, report: Report) -> dict[str, bytes
 
 
 def score_on_test(job: Job, material: Material, report: Report) -> float:
-    """The only place where test labels meet predictions. Only final runs come here."""
+    """Only final runs come here, so that no trial has a test score."""
     dataset = material.dataset
     scores = [
         METRICS[dataset.metric](

@@ -1,9 +1,20 @@
 # Nilsson, "On the Experimental Transferability of Spectral Graph Convolutional Networks" (2020).
 datasets:
-  zinc: {cheb_order: 2, width: 106, lambda_max: exact}
+  zinc: {cheb_order: 2, width: 106, lambda_max: exact, metric: mae}
   mnist: {cheb_order: 4, width: 77}
   cifar10: {cheb_order: 4, width: 77}
   cluster: {cheb_order: 5, width: 70, lambda_max: exact, residual: true}
+  ogbg-molhiv: &ogb
+    configurations: {5-layers: {layers: 5}}
+    cheb_order: 3
+    width: 300
+    dropout: 0.5
+    residual: true  # ours: the slides do not say
+    schedule: constant
+    epochs: 100
+    patience: 100
+    stop_on: metric
+  ogbg-molpcba: *ogb
 architectures: [cheb]
 configurations:
   4-layers: {layers: 4}
