@@ -25,6 +25,7 @@ from .inputs import inputs_for
 from .objective import Objective, Target
 from .runtime import choose_device, fast_cpu, require_room, seeded
 from .saving import Description, Round, read_model, write_model
+from .self_training import confident_guesses
 from .settings import Settings
 from .training import DivergedError, train_learner
 
@@ -91,25 +92,32 @@ class Ensemble:
         draws = np.random.default_rng([self.seed, 0])
         booster = BOOSTERS[settings.booster](objective.training_labels, settings.shrinkage, draws)
         tally, feeds = Tally(type(booster), task), _Feeds(dataset, description, self.device)
-        offset, epochs, seconds = None, 0, 0.0
+        offset, guesses, epochs, seconds = None, None, 0, 0.0
+        # A learner that has no predecessors to learn from teaches itself, and so trains twice.
+        passes = 2 if settings.self_training and not booster.sequential else 1
 
         for number in range(1, settings.rounds + 1):
             random = np.random.default_rng([self.seed, number])
             architecture = booster.architecture(settings.architecture)
             sample_weights = booster.sample_weights()
             inputs = feeds.inputs(architecture).matrix.shape[1]
-            with seeded(int(random.integers(2**63)), self.device), fast_cpu():
-                learner = self._build(architecture, inputs)
-                feed, weights = feeds.feed(architecture, learner), objective.weights(sample_weights)
-                epochs += train_learner(
-                    learner, feed, objective, settings, weights, offset, random, each_epoch
-                )
-                scores = feed.outputs(learner)
-                scores[dataset.split.train] = feed.training_outputs(learner, scores)
+            lesson = objective.lesson(sample_weights, offset)
+            for last in [False, True][-passes:]:
+                with seeded(int(random.integers(2**63)), self.device), fast_cpu():
+                    learner = self._build(architecture, inputs)
+                    feed = feeds.feed(architecture, learner)
+                    epochs += train_learner(
+                        learner, feed, objective, settings, lesson, guesses, random, each_epoch
+                    )
+                    scores = feed.outputs(learner)
+                    scores[dataset.split.train] = feed.training_outputs(learner, scores)
+                guesses = None if last else confident_guesses(scores, objective.train)
             if not np.isfinite(scores).all():
                 raise DivergedError("to outputs that are not finite")
             vote_weight = booster.judge(scores[dataset.split.train])
             running = tally.add(scores, vote_weight)
+            if settings.self_training and booster.sequential:
+                guesses = confident_guesses(running, objective.train)
             if booster.fits_on_running_score:
                 offset = to_tensor(running.astype(np.float32), self.device)
 
@@ -155,7 +163,7 @@ class Ensemble:
         """
         description = self.description
         dataset = self.read(data)
-        if description.graph_size:
+        if description.level == "graph" and description.settings["readout"] == "flatten":
             dataset.edges.require_size(description.graph_size)
         feeds = _Feeds(dataset, description, self.device)
         tally = Tally(BOOSTERS[description.settings["booster"]], description.target.task)
@@ -210,7 +218,7 @@ class Ensemble:
 
     def _describe(self, dataset: Dataset, settings: Settings) -> Description:
         assert settings.feature_scaling
-        flattened = settings.readout == "flatten" and dataset.level == "graph"
+        sizes = dataset.edges.sizes[dataset.split.train] if dataset.level == "graph" else [1]
         return Description(
             settings=settings.model_dump(),
             seed=self.seed,
@@ -222,7 +230,7 @@ class Ensemble:
             encoding=Encoding.fit(dataset, settings.feature_scaling),
             known_labels=KnownLabels.of(dataset) if settings.label_inputs else None,
             reading=dataset.options,
-            graph_size=int(dataset.edges.sizes[0]) if flattened else None,
+            graph_size=round(np.mean(sizes)),
         )
 
     def _build(self, architecture: str, inputs: int) -> Learner:

@@ -1,5 +1,6 @@
 """Serves a dataset to a learner: one pruned view of a single graph, or packed mini-batches."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,6 +37,15 @@ class Feed:
         self.edges = dataset.edges.with_loops if learner.loops else dataset.edges
         self.lambda_max = dataset.edges.lambda_max if learner.needs_lambda_max else None
         self.hops, self.batch_statistics = learner.hops, learner.batch_statistics
+        self.guessed: Array = np.empty(0, np.int64)
+
+    def also_training(self, nodes: Array) -> "Feed":
+        """A feed of a single graph that serves these nodes too, after the training items."""
+        feed = copy.copy(self)
+        feed.guessed = nodes
+        for view in ("_training_view", "_opening_graph"):
+            vars(feed).pop(view, None)
+        return feed
 
     def training(self, edge_dropout: float, random: np.random.Generator) -> Iterator[Batch]:
         """One epoch over the training items."""
@@ -77,7 +87,7 @@ class SingleGraphFeed(Feed):
             thinned = drop_edges(batch.graph.edges, edge_dropout, random)
             batch = replace(batch, graph=replace(batch.graph, edges=thinned))
         if self.inputs.shows_labels:
-            hidden = random.random(len(batch.items)) < 0.5
+            hidden = random.random(len(self.dataset.split.train)) < 0.5
             batch = _with_labels_hidden(batch, to_tensor(hidden, self.device))
         yield batch
 
@@ -121,7 +131,8 @@ class SingleGraphFeed(Feed):
 
     @cached_property
     def _training_view(self) -> Batch:
-        return self._view(self.dataset.split.train, prune=not self.batch_statistics)
+        trained = np.append(self.dataset.split.train, self.guessed)
+        return self._view(trained, prune=not self.batch_statistics)
 
     def _view(self, items: Array, *, prune: bool) -> Batch:
         """The graph with these items first and, if pruned, only the inputs that can reach them."""
@@ -141,7 +152,8 @@ def _with_labels_hidden(batch: Batch, hidden: Tensor) -> Batch:
     values = inputs.values.clone()
     values[inputs.pattern.offsets[1 : len(hidden) + 1] - 1] = 2.0 * ~hidden
     graph = batch.graph.with_inputs(SparseMatrix(inputs.pattern, values))
-    return Batch(graph, batch.items, 2.0 * hidden)
+    guessed = values.new_ones(len(batch.items) - len(hidden))
+    return Batch(graph, batch.items, torch.cat([2.0 * hidden, guessed]))
 
 
 class GraphSetFeed(Feed):

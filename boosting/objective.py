@@ -1,5 +1,7 @@
 """The loss that a learner minimises, and what its raw scores mean."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import torch
 from pydantic import BaseModel
@@ -52,6 +54,15 @@ def probabilities(logits: Array, task: Task) -> Array:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What one learner is to fit. Each tensor has a row for every item."""
+
+    labels: Tensor
+    weights: Tensor
+    offset: Tensor | None  # added to the learner's scores
+
+
 class Objective:
     """Holds the training and validation labels. The test labels never enter it."""
 
@@ -66,24 +77,35 @@ class Objective:
         self.training_labels = labels[split.train]
 
         self.importance = np.ones(dataset.items, np.float32)
+        self._class_weights = np.ones(len(target.names))
         if dataset.metric == "balanced-accuracy":
             counts = np.bincount(self.training_labels, minlength=len(target.names))
-            self.importance[:] = (len(split.train) / len(counts) / np.maximum(counts, 1))[labels]
+            self._class_weights = len(split.train) / len(counts) / np.maximum(counts, 1)
+            self.importance[:] = self._class_weights[labels]
         if target.task == "regression":
             labels = ((labels - target.centres) / target.spreads).astype(np.float32)
         self.training_targets = labels[split.train]
         self._known = to_tensor((~np.isnan(labels)).astype(np.float32), device)
         self._labels = to_tensor(np.nan_to_num(labels), device)
 
-    def weights(self, sample_weights: Array) -> Tensor:
-        """Each item's weight in the loss. Training weights average 1, to keep decay in scale."""
+    def lesson(self, sample_weights: Array, offset: Tensor | None) -> Lesson:
+        """The true labels. Training weights average 1, to keep weight decay in scale."""
         weights = self.importance.copy()
         boosted = weights[self.train] * sample_weights
         weights[self.train] = boosted / boosted.mean()
-        return to_tensor(weights, self.device)
+        return Lesson(self._labels, to_tensor(weights, self.device), offset)
 
-    def loss(self, scores: Tensor, items: Tensor, weights: Tensor) -> Tensor:
-        labels = self._labels.index_select(0, items)
+    def with_guesses(self, lesson: Lesson, nodes: Array, classes: Array, weight: float) -> Lesson:
+        """The lesson whose mean loss is the training items' plus `weight` times these nodes'."""
+        count, shares = len(self.train) + len(nodes), self._class_weights[classes]
+        shares = (shares * weight * count / shares.sum()).astype(np.float32)
+        at = (to_tensor(nodes, self.device),)
+        labels = lesson.labels.index_put(at, to_tensor(classes, self.device))
+        weights = lesson.weights * (count / len(self.train))
+        weights.index_put_(at, to_tensor(shares, self.device))
+        return replace(lesson, labels=labels, weights=weights)
+
+    def loss(self, scores: Tensor, items: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
         if self.target.task == "classification":
             # Cross-entropy with the classes down the rows, where a CPU can vectorise over items.
             true = scores.t().contiguous().log_softmax(0).gather(0, labels[None])[0]

@@ -15,7 +15,7 @@ from ..data.known_labels import KnownLabels
 from ..data.versioned import read_versioned
 from .objective import Target
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2  # adds settings and fields, whose defaults are what format 1 meant
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -40,7 +40,7 @@ class Description(BaseModel):
     encoding: Encoding
     known_labels: KnownLabels | None
     reading: DataOptions
-    graph_size: int | None = None  # of every graph, where the readout flattens them
+    graph_size: int = 1  # the mean number of nodes in a training graph, for a graph task
     rounds: list[Round] = []
 
 

@@ -22,7 +22,7 @@ _NETWORK_SETTINGS = {
     "last_width",
 }  # fmt: skip
 # Stored runs are found by a hash of their settings, which has these only where they are used.
-_HASHED_IF_SET = ("last_width",)
+_HASHED_IF_SET = ("last_width", "teleport", "pagerank_steps", "self_training")
 
 
 class Settings(BaseModel):
@@ -37,6 +37,7 @@ class Settings(BaseModel):
     booster: str | None = None
     rounds: int = Field(default=5, ge=1, le=10_000)
     shrinkage: float | None = Field(default=None, gt=0, le=1)
+    self_training: float = Field(default=0.0, ge=0, le=100)
 
     width: int | Literal["thesis"] = 64
     last_width: int | None = Field(default=None, ge=1, le=_MOST_WIDTH)
@@ -44,6 +45,8 @@ class Settings(BaseModel):
     cheb_order: int = Field(default=3, ge=1, le=64)
     lambda_max: LambdaMax = 2
     heads: int = Field(default=4, ge=1, le=64)
+    teleport: float = Field(default=0.1, ge=0, le=1)
+    pagerank_steps: int = Field(default=8, ge=1, le=128)
     norm: Norm | None = None
     residual: bool | None = None
     embed: bool | None = None
@@ -130,8 +133,9 @@ class Settings(BaseModel):
         if self.width == "thesis":
             sizes = dataset.features.width, len(dataset.labels.names)
             values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
-        if values["label_inputs"] and not _can_show_labels(dataset):
-            raise InputError("label_inputs needs node classification on a single graph.")
+        for name in ("label_inputs", "self_training"):
+            if values[name] and not dataset.classifies_one_graph:
+                raise InputError(f"{name} needs node classification on a single graph.")
         if self.readout == "flatten" and dataset.level == "graph":
             _check_flatten(values, dataset)
         return Settings.of(values)
@@ -162,11 +166,6 @@ def _check_flatten(values: Mapping[str, Any], dataset: Dataset) -> None:
     dataset.edges.require_size(int(dataset.edges.sizes[0]))
 
 
-def _can_show_labels(dataset: Dataset) -> bool:
-    single = dataset.level == "node" and not dataset.mini_batched
-    return single and dataset.labels.task == "classification"
-
-
 def _defaults(dataset: Dataset) -> dict[str, Any]:
     many, words = dataset.mini_batched, dataset.features.bag_of_words
     featureless = dataset.features.count == 0
@@ -178,7 +177,7 @@ def _defaults(dataset: Dataset) -> dict[str, Any]:
         "embed": many,
         "head": "mlp" if many else "none",
         "feature_scaling": "row-norm" if words else "standard",
-        "label_inputs": featureless and _can_show_labels(dataset),
+        "label_inputs": featureless and dataset.classifies_one_graph,
         "dropout": 0.5 if words else 0.0 if many else 0.2,
         "learning_rate": 0.003 if many else 0.01,
         "weight_decay": 5e-4 if words else 0.0,

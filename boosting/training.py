@@ -10,8 +10,9 @@ from torch import Tensor
 from ..data.errors import TrainingError
 from ..models import Learner
 from .feed import Feed, evaluate, run
-from .objective import Objective
+from .objective import Lesson, Objective
 from .optimiser import Adam, Schedule
+from .self_training import Guesses
 from .settings import Settings
 
 _DIVERGED_GROWTH = 1e5
@@ -31,22 +32,24 @@ def train_learner(
     feed: Feed,
     objective: Objective,
     settings: Settings,
-    weights: Tensor,
-    offset: Tensor | None,
+    lesson: Lesson,
+    guesses: Guesses | None,
     random: np.random.Generator,
     each_epoch: Callable[[], None],
 ) -> int:
-    """Train in place and return the epochs run. Early stopping restores the best weights.
-
-    `weights` and `offset` have a row for every item; `offset` is added to the learner's scores.
-    """
+    """Train in place and return the epochs run. Early stopping restores the best weights."""
     assert settings.epochs
     assert settings.learning_rate
     optimiser = Adam(learner.parameters(), settings.weight_decay or 0.0)
     schedule = Schedule(settings.schedule, settings.learning_rate, settings.epochs)
     watch = None
     if settings.patience or settings.schedule == "plateau":
-        watch = _Validation(learner, feed, objective, weights, offset, settings.stop_on)
+        watch = _Validation(learner, feed, objective, lesson, settings.stop_on)
+    if guesses:
+        feed = feed.also_training(guesses.nodes)
+        lesson = objective.with_guesses(
+            lesson, guesses.nodes, guesses.classes, settings.self_training
+        )
     share = feed.shared_opening(learner, settings) if watch else None
     first_loss = opening = None
     for epoch in range(1, settings.epochs + 1):
@@ -55,12 +58,14 @@ def train_learner(
         losses = []
         for batch in feed.training(settings.edge_dropout, random):
             scores = run(learner, batch, opening)
-            if offset is not None:
-                scores = scores + offset.index_select(0, batch.items)
-            counted = weights.index_select(0, batch.items)
+            if lesson.offset is not None:
+                scores = scores + lesson.offset.index_select(0, batch.items)
+            counted = lesson.weights.index_select(0, batch.items)
             if batch.counted is not None:
                 counted = counted * batch.counted
-            loss = objective.loss(scores, batch.items, counted)
+            loss = objective.loss(
+                scores, batch.items, lesson.labels.index_select(0, batch.items), counted
+            )
             optimiser.step(loss, schedule.rate)
             losses.append(loss.detach())
         first_loss = first_loss or max(float(losses[0]), 1.0)
@@ -80,18 +85,12 @@ class _Validation:
     """Scores the learner after each epoch, and keeps a copy of its best weights."""
 
     def __init__(
-        self,
-        learner: Learner,
-        feed: Feed,
-        objective: Objective,
-        weights: Tensor,
-        offset: Tensor | None,
-        stop_on: str,
+        self, learner: Learner, feed: Feed, objective: Objective, lesson: Lesson, stop_on: str
     ) -> None:
         self.learner, self.batches, self.objective = learner, feed.validation, objective
         self.items = torch.cat([batch.items for batch in self.batches])
-        self.weights = weights[self.items]
-        self.offset = None if offset is None else offset[self.items]
+        self.labels, self.weights = lesson.labels[self.items], lesson.weights[self.items]
+        self.offset = None if lesson.offset is None else lesson.offset[self.items]
         self.by_metric = stop_on == "metric"
         self.live = [*learner.parameters(), *learner.buffers()]
         self.kept = [each.detach().clone() for each in self.live]
@@ -102,7 +101,7 @@ class _Validation:
         scores = evaluate(self.learner, self.batches, opening)
         if self.offset is not None:
             scores = scores + self.offset
-        loss = float(self.objective.loss(scores, self.items, self.weights))
+        loss = float(self.objective.loss(scores, self.items, self.labels, self.weights))
         if not math.isfinite(loss):
             raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")
         cost = loss

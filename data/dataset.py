@@ -68,6 +68,11 @@ class Dataset:
     def mini_batched(self) -> bool:
         return self.edges.graphs > 1
 
+    @property
+    def classifies_one_graph(self) -> bool:
+        single = self.level == "node" and not self.mini_batched
+        return single and self.labels.task == "classification"
+
     def with_split(self, split: Split) -> "Dataset":
         """The same data under another split, checked to be one that can train and be scored."""
         split = split.labelled(self.labels)

@@ -11,8 +11,9 @@ from .arrays import Array, Matrix, offsets_of
 from .dataset import Dataset
 from .errors import InputError, listing
 from .features import Categories, Features, compact, dense, stored_values
+from .ramps import quantile_knots, ramps, require_room_for_ramps
 
-Scaling: TypeAlias = Literal["none", "standard", "row-sum", "row-norm"]
+Scaling: TypeAlias = Literal["none", "standard", "quantile", "row-sum", "row-norm"]
 
 _MOST_CATEGORIES = 1000
 # Small degrees have a bucket each; larger ones share buckets that widen by half an octave.
@@ -30,6 +31,7 @@ class Encoding(BaseModel):
     centres: list[float]  # empty where values are not standardised
     spreads: list[float]
     centred: bool
+    knots: list[list[float]] = []  # for each column, under quantile scaling
     gapped: list[int]  # columns that get a second, 0-or-1 column saying "missing"
     vocabularies: dict[str, list[str]]
 
@@ -44,6 +46,10 @@ class Encoding(BaseModel):
         centred = scaling == "standard" and not (sp.issparse(numeric) and numeric.shape[1] > 256)
         if scaling == "standard":
             centres, spreads = _moments(numeric, gaps)
+        knots = []
+        if scaling == "quantile":
+            require_room_for_ramps(*features.numeric.shape)
+            knots = [quantile_knots(column) for column in dense(numeric).T]
         return cls(
             scaling=scaling,
             width=numeric.shape[1],
@@ -51,6 +57,7 @@ class Encoding(BaseModel):
             centres=centres.tolist(),
             spreads=spreads.tolist(),
             centred=centred,
+            knots=knots,
             gapped=np.flatnonzero(gaps.sum(axis=0)).tolist(),
             vocabularies={c.name: _vocabulary(c, nodes) for c in features.categorical},
         )
@@ -89,6 +96,8 @@ class Encoding(BaseModel):
         return notes
 
     def _scaled(self, numeric: Matrix) -> Matrix:
+        if self.knots:
+            return ramps(dense(numeric), self.knots)
         centres, spreads = np.array([self.centres, self.spreads], np.float32)
         if self.centred:
             return np.nan_to_num((dense(numeric) - centres) / spreads, copy=False)

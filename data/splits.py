@@ -115,12 +115,12 @@ def _deal(items: Array, labels: Labels, shares: Array, random: np.random.Generat
     if labels.task == "classification":
         classes = labels.values[items]
         # Each class is spaced evenly along one line, starting at 0 so that it reaches training.
-        along = _rank_in_class(classes) / np.bincount(classes)[classes]
+        along = rank_in_class(classes) / np.bincount(classes)[classes]
         items = items[np.argsort(along, kind="stable")]
     return np.split(items, np.round(np.cumsum(shares)[:-1] * len(items)).astype(int))
 
 
-def _rank_in_class(classes: Array) -> Array:
+def rank_in_class(classes: Array) -> Array:
     order = np.argsort(classes, kind="stable")
     ranks = np.empty(len(classes), np.int64)
     ranks[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
@@ -138,5 +138,5 @@ def _per_class(labels: Labels, train: int, validation: int, random: np.random.Ge
             f"{train} to train, {validation} to validate and the rest to test. "
             "Write both counts as in 5/10-per-class."
         )
-    part = np.digitize(_rank_in_class(labels.values[items]), [train, train + validation])
+    part = np.digitize(rank_in_class(labels.values[items]), [train, train + validation])
     return Split.of(*(items[part == index] for index in range(3)))

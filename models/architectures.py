@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+from torch import nn
+
 from . import layers
 from .blueprint import Blueprint
 from .custom import CustomLearner, import_learner
@@ -19,6 +21,7 @@ class Architecture:
     layer: type[layers.Layer]
     sees: Sees = "all"
     settings: tuple[str, ...] = ()  # those that mean nothing to other architectures
+    pagerank: bool = False  # whether personalised PageRank follows the layers
 
 
 ARCHITECTURES = {
@@ -28,6 +31,8 @@ ARCHITECTURES = {
     "sage-pool": Architecture(layers.SagePool),
     "gat": Architecture(layers.GAT, settings=("heads",)),
     "gin": Architecture(layers.GIN),
+    "appnp": Architecture(layers.Pointwise, settings=("teleport", "pagerank_steps"), pagerank=True),
+    "gcnii": Architecture(layers.GCNII, settings=("teleport",)),
     "features": Architecture(layers.Pointwise, sees="features"),
     # Mean, max and attention keep all-ones inputs constant, and symmetric scaling nearly so.
     "edges": Architecture(layers.GIN, sees="ones"),
@@ -42,9 +47,18 @@ def build_learner(
     architecture: str, blueprint: Blueprint, settings: Mapping[str, Any] | None = None
 ) -> Learner:
     """A new learner. A user's own, named `module:Class`, gets the `settings` that it asks for."""
-    if architecture in ARCHITECTURES:
-        if sees(architecture) == "ones" and blueprint.norm == "none":
-            # Sums of ones count walks, which grow by a power of the degree with each layer.
-            blueprint = replace(blueprint, norm="batch")
-        return Network(ARCHITECTURES[architecture].layer, blueprint)
-    return CustomLearner(import_learner(architecture), blueprint, settings or {})
+    if architecture not in ARCHITECTURES:
+        return CustomLearner(import_learner(architecture), blueprint, settings or {})
+    row = ARCHITECTURES[architecture]
+    if row.sees == "ones" and blueprint.norm == "none":
+        # Sums of ones count walks, which grow by a power of the degree with each layer.
+        blueprint = replace(blueprint, norm="batch")
+    if row.layer is layers.GCNII:  # its layers cannot change the width
+        head = "linear" if blueprint.head == "none" else blueprint.head
+        blueprint = replace(blueprint, embed=True, head=head, last_width=None)
+    network = Network(row.layer, blueprint, blueprint.pagerank_steps if row.pagerank else 0)
+    if row.sees == "ones" and blueprint.head == "none":
+        # No norm follows the last sum, so random weights would start hubs at logits in the
+        # thousands, and those would swamp the other learners of a mixed ensemble.
+        nn.init.zeros_(network.stack[-1].get_parameter("weight"))
+    return network

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 Norm: TypeAlias = Literal["none", "batch", "layer"]
 Head: TypeAlias = Literal["none", "linear", "mlp"] | int  # a number is one hidden layer that wide
-Readout: TypeAlias = Literal["mean", "sum", "max", "flatten"]
+Readout: TypeAlias = Literal["mean", "sum", "scaled-sum", "max", "flatten"]
 LambdaMax: TypeAlias = Literal[2, "exact"]
 
 
@@ -19,6 +19,8 @@ class Blueprint:
     cheb_order: int = 3
     lambda_max: LambdaMax = 2
     heads: int = 4
+    teleport: float = 0.1
+    pagerank_steps: int = 8
     dropout: float = 0.0
     input_dropout: float = 0.0
     norm: Norm = "none"
@@ -27,4 +29,4 @@ class Blueprint:
     embed_bias: bool = True  # off for purely categorical inputs, where the map is a lookup table
     head: Head = "none"
     readout: Readout | None = None  # None for node tasks
-    graph_size: int | None = None  # the nodes of every graph, where they are flattened
+    graph_size: int = 1  # the mean number of nodes in a training graph

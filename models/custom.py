@@ -87,7 +87,7 @@ class CustomLearner(Learner):
                 f"The learner returned shape {tuple(out.shape)}. It must return "
                 f"{self.blueprint.outputs} columns, and one row for each node or graph."
             )
-        return out if pooled else graph.collect(out, self.blueprint.readout)
+        return out if pooled else graph.collect(out, self.blueprint)
 
 
 # A single graph is shown again every epoch, and converting it each time would dominate.

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..data import Edges
 from ..data.arrays import Array
-from .blueprint import Readout
+from .blueprint import Blueprint
 from .dense import SPARSE_COST, States, project, top
 from .maximum import row_maximum
 from .sparse import Pattern, SparseMatrix, to_tensor
@@ -78,8 +78,9 @@ class Graph:
             return (operator @ project(h, weight)).add_(plus)
         return project(operator @ h, weight, plus)
 
-    def collect(self, h: Tensor, readout: Readout | None) -> Tensor:
+    def collect(self, h: Tensor, plan: Blueprint) -> Tensor:
         """One row for each wanted item: a node's own state, or a graph's pooled states."""
+        readout = plan.readout
         if readout is None:
             if isinstance(self.wanted, Tensor):
                 return h.index_select(0, self.wanted)
@@ -90,7 +91,10 @@ class Graph:
         if readout == "max":
             return row_maximum(members, h)
         sizes = self.edges.sizes
-        shares = np.repeat(1 / sizes if readout == "mean" else np.ones(len(sizes)), sizes)
+        divisor = plan.graph_size if readout == "scaled-sum" else 1
+        shares = np.repeat(
+            1 / (sizes if readout == "mean" else np.full(len(sizes), divisor)), sizes
+        )
         return SparseMatrix(members, to_tensor(shares.astype(np.float32), self.device)) @ h
 
 

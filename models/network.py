@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from .blueprint import Blueprint
 from .dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
 from .graph import Graph
-from .layers import Layer
+from .layers import GCNII, Layer
 from .learner import Learner
+from .propagation import personalised_pagerank
 
 
 class _BatchNorm(nn.Module):
@@ -41,12 +42,13 @@ _NORMS = {"batch": _BatchNorm, "layer": nn.LayerNorm}
 class Network(Learner):
     """An optional embedding; layers of (message passing, norm, ReLU, residual, dropout); a head.
 
-    Without a head, the last layer gives the outputs itself and nothing follows it.
+    Without a head, the last layer gives the outputs itself and only PageRank may follow it.
     """
 
-    def __init__(self, layer: type[Layer], blueprint: Blueprint) -> None:
+    def __init__(self, layer: type[Layer], blueprint: Blueprint, pagerank_steps: int) -> None:
         super().__init__()
         self.blueprint = plan = blueprint
+        self.pagerank_steps = pagerank_steps
         self.embedding = None
         if plan.embed:
             self.embedding = Linear(plan.inputs, plan.width, bias=plan.embed_bias)
@@ -62,9 +64,12 @@ class Network(Learner):
         self.hidden = hidden
         self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
-        self.head = _head(plan, sizes[hidden] * (plan.graph_size or 1))
-        self.hops = sum(each.hops for each in self.stack)
-        self.loops, self.needs_lambda_max = self.stack[0].loops, self.stack[0].needs_lambda_max
+        self.head = _head(
+            plan, sizes[hidden] * (plan.graph_size if plan.readout == "flatten" else 1)
+        )
+        self.hops = sum(each.hops for each in self.stack) + pagerank_steps
+        self.loops = self.stack[0].loops or pagerank_steps > 0
+        self.needs_lambda_max = self.stack[0].needs_lambda_max
         self.batch_statistics = plan.norm == "batch" and hidden > 0
 
     def train(self, mode: bool = True) -> "Network":
@@ -93,22 +98,30 @@ class Network(Learner):
     def forward(self, graph: Graph, opening: Tensor | None = None) -> Tensor:
         """`opening` may be given, as computed on the graph that this one is a view of."""
         plan, hops = self.blueprint, self.hops or 0
+        rate = plan.dropout if self.training else 0.0
         if opening is None:
             h, states = self._open(graph)
         else:
             rows = graph.rows(hops if self.embedding else hops - self.stack[0].hops)
             h = states = opening.index_select(0, graph.origins[:rows])
+        if isinstance(self.stack[0], GCNII):
+            initial = h.relu()
+            h = dropout(initial, rate)
         for index, layer in enumerate(self.stack):
             hops -= layer.hops
             opened = index == 0 and not self.embedding
-            out = h if opened else layer.forward(graph, states, hops)
+            if isinstance(layer, GCNII):
+                out = layer.restarting(graph, h, initial, hops)
+            else:
+                out = h if opened else layer.forward(graph, states, hops)
             if index < self.hidden:
                 out = torch.relu_(self.normalisers[index](out) if self.normalisers else out)
                 if plan.residual and not opened and out.shape[1] == h.shape[1]:
                     out = out + top(h, len(out))
-                out = dropout(out, plan.dropout if self.training else 0.0)
+                out = dropout(out, rate)
             h = states = out
-        h = graph.collect(h, plan.readout)
+        h = personalised_pagerank(graph, h, self.pagerank_steps, plan.teleport)
+        h = graph.collect(h, plan)
         return h if plan.head == "none" else self.head.forward(h)
 
 

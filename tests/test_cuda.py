@@ -30,7 +30,9 @@ def test_training_and_predicting_match_the_cpu(architecture, task, tmp_path):
 
 
 def test_dropout_and_label_inputs_learn():
-    model = Ensemble(dropout=0.5, input_dropout=0.2, label_inputs=True, rounds=2, device="cuda")
+    model = Ensemble(
+        dropout=0.5, input_dropout=0.2, label_inputs=True, self_training=1, rounds=2, device="cuda"
+    )
     assert model.fit(toy("nodes")).score(toy("nodes")) > 0.8
 
 

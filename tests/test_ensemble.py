@@ -72,7 +72,14 @@ def test_a_seed_fixes_the_result_and_fewer_rounds_are_a_prefix(task):
     assert (torch.get_rng_state() == before).all()
 
 
-@pytest.mark.parametrize("settings", [{"label_inputs": True}, {"booster": "gradient"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"label_inputs": True, "self_training": 1},
+        {"booster": "gradient", "feature_scaling": "quantile"},
+        {"booster": "independent", "self_training": 1},
+    ],
+)
 def test_test_labels_change_no_prediction(settings):
     dataset = toy("nodes")
     flipped = dataset.labels.values.copy()
@@ -82,6 +89,15 @@ def test_test_labels_change_no_prediction(settings):
         Ensemble(**SMALL, **settings, rounds=2).fit(d).predict_proba(d) for d in (dataset, other)
     ]
     np.testing.assert_array_equal(*found)
+
+
+def test_no_learner_of_a_mixed_ensemble_swamps_the_rest(shared):
+    cora = load(shared / "cora")
+    plain = {"architecture": "gcn", "layers": 3, "dropout": 0, "weight_decay": 0, "shrinkage": 1}
+    model = Ensemble(**plain, booster="mixed", rounds=6, patience=10, seed=1)
+    scores = [stage.validation for stage in model.staged_fit(cora)]
+    assert "edges" in [each.architecture for each in model.description.rounds[1:]]
+    assert scores[-1] > max(scores) - 0.05
 
 
 def test_one_shrunk_step_of_a_regression_is_not_left_short():
@@ -145,7 +161,8 @@ def test_known_labels_follow_ids_into_a_grown_graph_but_not_into_another():
 @pytest.mark.parametrize("task", TASKS)
 def test_a_saved_model_predicts_the_same(task, tmp_path):
     booster = "mixed" if toy(task).labels.task == "classification" else "gradient"
-    model = Ensemble(booster=booster, rounds=3, epochs=3, width=8).fit(toy(task))
+    fitted = {"feature_scaling": "quantile", "readout": "scaled-sum"}
+    model = Ensemble(booster=booster, rounds=3, epochs=3, width=8, **fitted).fit(toy(task))
     model.save(tmp_path)
     assert {file.name for file in tmp_path.iterdir()} == {"model.json", "weights.safetensors"}
     np.testing.assert_array_equal(

@@ -52,6 +52,7 @@ def test_nilssons_parameter_counts(inputs, classes, level, terms, width, counts)
         {
             "layers": st.integers(1, 3),
             "cheb_order": st.integers(1, 3),
+            "pagerank_steps": st.integers(1, 3),
             "norm": st.sampled_from(["none", "layer", "batch"]),
             "head": st.sampled_from(["none", "mlp"]),
             "embed": st.booleans(),
@@ -87,7 +88,7 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
         torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
 
-@pytest.mark.parametrize("readout", ["mean", "sum", "max"])
+@pytest.mark.parametrize("readout", ["mean", "sum", "scaled-sum", "max"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_prediction_depends_on_neither_batch_nor_node_order(architecture, readout):
     dataset, random = toy("graphs"), np.random.default_rng(0)

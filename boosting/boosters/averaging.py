@@ -11,7 +11,7 @@ _LEAST_PROBABILITY = 1e-15
 class Independent(Booster):
     """The control: the same data and a new seed each round, and the mean of the learners."""
 
-    shrinks = False
+    shrinks = sequential = False
 
     @staticmethod
     def vote(scores: Array, task: Task) -> Array:

@@ -16,6 +16,7 @@ class Booster:
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "multitask", "regression")
     shrinks: ClassVar[bool] = True
     usual_shrinkage: ClassVar[float] = 1.0
+    sequential: ClassVar[bool] = True  # whether a learner depends on those before it
     fits_on_running_score: ClassVar[bool] = False
 
     def __init__(self, labels: Array, shrinkage: float, random: np.random.Generator) -> None:

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import toy
+from scipy.special import softmax
+
+from gnnboost.boosting import Ensemble
+from gnnboost.boosting.objective import Objective, Target
+from gnnboost.boosting.self_training import confident_guesses
+from gnnboost.data import InputError, load
+
+
+@given(st.integers(0, 999), st.integers(2, 5), st.integers(4, 60))
+def test_the_guesses_are_the_surer_half_of_each_predicted_class(seed, classes, nodes):
+    logits, train = np.random.default_rng(seed).normal(size=(nodes, classes)), np.array([0, 2])
+    expected = {}
+    for label in range(classes):
+        members = [n for n in range(nodes) if n not in train and logits[n].argmax() == label]
+        members.sort(key=lambda node: -softmax(logits[node]).max())
+        expected |= dict.fromkeys(members[: (len(members) + 1) // 2], label)
+    guesses = confident_guesses(logits, train)
+    assert dict(zip(guesses.nodes, guesses.classes, strict=True)) == expected
+
+
+def test_the_loss_is_the_true_labels_plus_the_weighted_guesses():
+    dataset = toy("nodes")
+    objective, train = (
+        Objective(dataset, Target.of(dataset), torch.device("cpu")),
+        dataset.split.train,
+    )
+    guessed = dataset.split.validation[:9]
+    wrong = 1 - dataset.labels.values[guessed]
+    plain = objective.lesson(np.ones(len(train)), None)
+    lesson = objective.with_guesses(plain, guessed, wrong, 3)
+    scores, items = torch.randn(dataset.items, 2), torch.tensor([*train, *guessed])
+    entropy, truth = torch.nn.functional.cross_entropy, torch.tensor(dataset.labels.values)
+    torch.testing.assert_close(
+        objective.loss(scores[items], items, lesson.labels[items], lesson.weights[items]),
+        entropy(scores[train], truth[train]) + 3 * entropy(scores[guessed], torch.tensor(wrong)),
+    )
+    assert (plain.labels[guessed] == truth[guessed]).all()  # early stopping keeps the true ones
+
+
+def test_true_validation_labels_are_never_learned():
+    dataset = load(toy("nodes"), split="10/60/30", metric="balanced-accuracy")
+    shuffled, validation = dataset.labels.values.copy(), dataset.split.validation
+    shuffled[validation] = np.random.default_rng(0).permutation(shuffled[validation])
+    other = replace(dataset, labels=replace(dataset.labels, values=shuffled))
+    settings = {"self_training": 3, "rounds": 2, "epochs": 10, "patience": 0}
+    first, second = (Ensemble(**settings).fit(each).learners[1] for each in (dataset, other))
+    torch.testing.assert_close(first.state_dict(), second.state_dict(), atol=0, rtol=0)
+
+
+def test_independent_learners_teach_only_themselves():
+    def stages(booster):
+        model = Ensemble(booster=booster, self_training=1, rounds=2, epochs=4, patience=0)
+        return [stage.epochs for stage in model.staged_fit(toy("nodes"))]
+
+    assert (stages("independent"), stages("samme-r")) == ([8, 16], [4, 8])
+    with pytest.raises(InputError, match="self_training needs node classification"):
+        Ensemble(self_training=1).fit(toy("graphs"))
+
+
+def test_it_helps_where_labels_are_few(shared):
+    citeseer = load(shared / "citeseer")
+    plain = {"architecture": "gcn", "input_dropout": 0.75, "rounds": 3, "shrinkage": 0.02}
+    taught, untaught = (
+        Ensemble(**plain, self_training=weight).fit(citeseer).score(citeseer, "validation")
+        for weight in (3, 0)
+    )
+    assert taught > untaught + 0.01
