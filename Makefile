@@ -9,7 +9,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: install
@@ -28,7 +28,7 @@ types: install
 	ln -sfn ../.. build/types/gnnboost
 	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(PACKAGES)
 
-# The tests and the benchmark that need a GPU. DGL's build on PyPI has no CUDA, so PyG is the peer.
+# The tests and the benchmark that need a GPU.
 gpu: install
 	$(BIN)/pytest -m cuda
-	$(BIN)/python benchmarks/training.py --device cuda --peers pyg --workloads cora molhiv-106
+	$(BIN)/python benchmarks/gpu.py

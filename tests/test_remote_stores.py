@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from samples import GNNBOOST, QUICK_FLAGS, assert_whole, free_port, gnnboost, wait_until
+from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, gnnboost, wait_until
 
 from gnnboost.analysis.secrets import redacted
 from gnnboost.tuning.ui import serve
@@ -107,10 +107,10 @@ def test_redaction(address):
 
 
 def test_both_uis_serve_a_study_on_loopback(tmp_path):
-    gnnboost("search", "--out", tmp_path, *QUICK_FLAGS, "--trials", 2, "--seeds", 0)
+    shutil.unpack_archive(ROOT / "tests/formats/1.tar.xz", tmp_path, filter="data")
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     ports = {"mlflow_port": free_port(), "optuna_port": free_port()}
-    with serve(tmp_path, **ports) as servers:
+    with serve(tmp_path / "study", **ports) as servers:
         mlflow, optuna = servers.addresses["MLflow"], servers.addresses["Optuna"]
         trial = json.load(direct.open(f"{optuna}/api/studies/1"))["trials"][0]
         run = next(each["value"] for each in trial["user_attrs"] if each["key"] == "mlflow_run_id")
