@@ -116,6 +116,7 @@ def _search_flags(group: Group) -> None:
     add("--pruner", metavar="NAME", help="median (default), halving, hyperband or none")
     add("--objective", metavar="NAME", help="score (default) or score-and-cost")
     add("--trial-seeds", type=int, metavar="N", help="seeds that each trial averages (1)")
+    add("--confirm-seeds", type=int, metavar="N", help="more seeds for a trial that would lead")
     add("--control-trials", type=int, metavar="N", help="trials to tune each control (4)")
     _storage_flag(group)
 

@@ -17,6 +17,7 @@ trials: 30
 # sampler: tpe             # random, qmc, gp, nsga2
 # pruner: median           # halving, hyperband, none
 # trial_seeds: 1           # seeds that each trial averages
+# confirm_seeds: 2         # more seeds for a trial that would take the lead
 # folds: 5                 # score each trial by cross-validation
 # seeds: 10                # fresh seeds for the winner and its controls; 0 skips the controls
 # gpus_per_trial: 0.25
@@ -24,10 +25,11 @@ trials: 30
 #   - {rounds: 4, width: 64}
 
 # --- The ensemble
-# architecture: [cheb, gcn]        # also sage-mean, sage-pool, gat, gin, or your module:Class
+# architecture: [cheb, gcn]        # also sage-mean, sage-pool, gat, gin, appnp, gcnii, or your module:Class
 # booster: [samme-r, gradient]     # also samme, adaboost-m1, mixed, bagging, independent
 rounds: {low: 1, high: 8}
 # shrinkage: {low: 0.05, high: 1, log: true}
+# self_training: [0, 3]            # also learn guessed labels; for classes on a single graph
 
 # --- Each learner
 width: {low: 16, high: 128, step: 16}

@@ -140,6 +140,26 @@ def test_pruning_and_a_winning_prefix(ray, tmp_path):
     assert np.sqrt((errors**2).mean()) == pytest.approx(study.best_value, rel=1e-4)
 
 
+def test_a_leader_is_confirmed_on_more_seeds_and_scores_their_mean(ray, tmp_path):
+    dataset = toy("regression")
+    options = {"trials": 7, "confirm_seeds": 2, "seeds": 0, "concurrency": 1, "report": False}
+    search(dataset, tmp_path, **QUICK, **options)
+    assert_whole(tmp_path, 7)
+    study, leader = study_of(tmp_path), np.inf
+    for trial in study.get_trials(states=[optuna.trial.TrialState.COMPLETE]):
+        if "prefix_of" not in trial.user_attrs:
+            would_lead = min(trial.intermediate_values.values()) < leader
+            assert ("confirmed" in trial.user_attrs) == would_lead
+        leader = min(leader, trial.value)
+    settings = study.best_trial.user_attrs["settings"]
+    scores = [
+        Ensemble(**settings, seed=s).fit(dataset).score(dataset, "validation") for s in range(3)
+    ]
+    assert study.best_value == pytest.approx(np.mean(scores), rel=1e-4)
+    run = runs_of(tmp_path)[0].get_run(study.best_trial.user_attrs["mlflow_run_id"])
+    assert set(predictions_of(tmp_path, run).seed) == {0, 1, 2}
+
+
 def test_two_objectives_with_folds_and_several_seeds(ray, tmp_path):
     options = {"objective": "score-and-cost", "sampler": "nsga2", "folds": 2, "trial_seeds": 2}
     result = search(toy("graphs"), tmp_path, **QUICK, **options, trials=5, seeds=0, report=False)
@@ -238,15 +258,15 @@ def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_p
 
 def test_an_experiment_sweeps_the_edges_as_the_command_does(ray, tmp_path):
     (tmp_path / "grid.yaml").write_text(
-        "datasets: {demo: {configurations: {one: {rounds: 1}, two: {rounds: 2}}}, unread: }\n"
+        "datasets: {demo: {configurations: {one: {rounds: 1}, two: {architecture: gcn}}}, x: }\n"
         "sweep: [0, 0.5]\nwidth: 8\nepochs: 20\nseeds: 1\n"
     )
     experiment(tmp_path / "grid.yaml", tmp_path / "out", only=["one", "two"])
     found = pd.read_csv(tmp_path / "out" / "tables" / "edges_removed.csv")
     Ensemble(rounds=1, width=8, epochs=20).fit("demo").save(tmp_path / "model")
     expected = sweep(tmp_path / "model", "demo", shares=[0, 0.5], repeats=1)["points"]
-    assert list(found.model) == ["cheb/one"] * 2 + ["cheb/two"] * 2
-    assert list(found.test[:2]) == pytest.approx([point["test"] for point in expected])
+    assert list(found.model) == ["two"] * 2 + ["cheb/one"] * 2
+    assert list(found.test[2:]) == pytest.approx([point["test"] for point in expected])
     assert "With edges removed" in (tmp_path / "out" / "report.html").read_text()
     with pytest.raises(InputError, match="no dataset 'dmeo'"):
         experiment(tmp_path / "grid.yaml", tmp_path / "out", sources={"dmeo": "x"})

@@ -9,10 +9,19 @@ from ..data import Dataset
 from ..data.errors import TrainingError
 from .jobs import Failure, Job, Report, Task
 from .tracker import predictions, work_key
-from .trials import MATERIAL, Trials
+from .trial import MATERIAL
+from .trials import Trials
 
 _ONE_LEARNER = {"booster": "independent", "rounds": 1}
-_INHERITED = ("epochs", "patience", "batch_size", "readout", "feature_scaling", "stop_on")
+_INHERITED = (
+    "epochs",
+    "patience",
+    "batch_size",
+    "readout",
+    "feature_scaling",
+    "stop_on",
+    "schedule",
+)
 _DEEP = {"layers": 3, "norm": "batch", "head": "linear"}
 _VARIATIONS: dict[str, list[dict[str, Any]]] = {
     "features": [

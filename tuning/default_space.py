@@ -1,40 +1,97 @@
 """What is searched when the user does not say. It follows the data's nature, never its name."""
 
+from collections.abc import Collection
 from typing import Any
 
-from ..boosting import Settings
 from ..boosting.boosters import serving
 from ..data import Dataset
+from .traits import Traits
 
 _BOOSTERS = ("samme-r", "gradient", "independent")
+_MOST_ROUNDS = 8
+_STOPPING = {"epochs", "patience", "schedule", "stop_on"}
+# The most of a search's time that one ordinary learner, and one whole trial, should take.
+_LEARNER_SHARE, _TRIAL_SHARE = 1 / 6, 1 / 4
 
 
-def default_space(dataset: Dataset) -> dict[str, Any]:
-    many, words = dataset.mini_batched, dataset.features.bag_of_words
-    space: dict[str, Any] = {
-        "architecture": ["cheb", "gin"] if many else ["cheb", "gcn"],
+def default_space(
+    dataset: Dataset, seconds: float | None = None, given: Collection[str] = ()
+) -> dict[str, Any]:
+    """`seconds` is the time for the search, and `given` names the settings that the user chose."""
+    traits = Traits.of(dataset)
+    own = _for_many_graphs(dataset) if dataset.mini_batched else _for_one_graph(dataset, traits)
+    stopping, rounds = _stopping(dataset, traits), _MOST_ROUNDS
+    if seconds:
+        affordable = int(_LEARNER_SHARE * seconds / traits.epoch_seconds)
+        # An epoch on one graph is a single step, so fewer than this would teach nothing.
+        fewest = 5 if dataset.mini_batched else 60
+        stopping["epochs"] = min(stopping["epochs"], max(affordable, fewest))
+        usually_run = stopping["epochs"] * (0.4 if stopping["patience"] else 1)
+        learners = _TRIAL_SHARE * seconds / (usually_run * traits.epoch_seconds)
+        rounds = min(max(int(learners), 2), _MOST_ROUNDS)
+    return {
         "booster": [name for name in _BOOSTERS if name in serving(dataset.labels.task)],
-        "rounds": {"low": 1, "high": 8},
-        "shrinkage": {"low": 0.05, "high": 1.0, "log": True},
+        "rounds": {"low": 1, "high": rounds},
+        "shrinkage": {"low": 0.01 if traits.few_labels else 0.05, "high": 1.0, "log": True},
         "width": {"low": 16, "high": 128, "step": 16},
-        "layers": {"low": 2, "high": 5 if many else 3},
         "cheb_order": {"low": 2, "high": 4},
-        "dropout": {"low": 0.0, "high": 0.8 if words else 0.5},
+        "residual": [False, True],
+        "dropout": {"low": 0.0, "high": 0.8 if traits.words else 0.5},
+        "input_dropout": {"low": 0.0, "high": 0.85 if traits.words else 0.2},
         "edge_dropout": {"low": 0.0, "high": 0.5},
-        "learning_rate": {"low": 1e-3, "high": 1e-2 if many else 3e-2, "log": True},
-        "weight_decay": {"low": 1e-5 if words else 1e-7, "high": 5e-3, "log": True},
+        "learning_rate": {"low": 2e-3, "high": 3e-2, "log": True},
+        "weight_decay": {
+            "low": 5e-5 if traits.words and traits.few_labels else 1e-7,
+            "high": 5e-3,
+            "log": True,
+        },
+        **_scalings(dataset, traits),
+        **own,
+        # These only make sense together, so a user who sets one gets the usual others.
+        **({} if _STOPPING.intersection(given) else stopping),
     }
-    if words:
-        space["input_dropout"] = {"low": 0.0, "high": 0.7}
+
+
+def _for_one_graph(dataset: Dataset, traits: Traits) -> dict[str, Any]:
+    space: dict[str, Any] = {
+        "architecture": ["cheb", "gcn", "sage-mean", *["appnp", "gcnii"] * traits.homophilous],
+        "layers": {"low": 2, "high": 3 if traits.words and traits.homophilous else 5},
+        "norm": ["none", "layer"] if traits.words else ["none", "layer", "batch"],
+        "teleport": {"low": 0.05, "high": 0.3 if traits.few_labels else 0.8, "log": True},
+        "pagerank_steps": {"low": 2, "high": 16 if traits.few_labels else 6},
+    }
+    if not (traits.words and traits.few_labels):
+        space |= {"embed": [False, True], "head": ["none", "linear"]}
+    if traits.few_labels and dataset.classifies_one_graph:
+        space["self_training"] = [0.0, 1.0, 3.0]
     return space
 
 
-def default_starts(dataset: Dataset) -> list[dict[str, Any]]:
-    """Sound configurations to try first, so that even a short search ends with a good model."""
-    usual = Settings().for_dataset(dataset).model_dump()
-    usual |= {"rounds": 4, "weight_decay": usual["weight_decay"] or 1e-6}
-    other = "gin" if dataset.mini_batched else "gcn"
-    return [
-        usual | {"booster": "gradient", "shrinkage": 0.5, "cheb_order": 2},
-        usual | {"architecture": other, "booster": "independent"},
-    ]
+def _for_many_graphs(dataset: Dataset) -> dict[str, Any]:
+    graphs = len(dataset.graphs_of(dataset.split.train))
+    space: dict[str, Any] = {
+        "architecture": ["cheb", "gin", "gcn", "sage-mean"],
+        "layers": {"low": 1, "high": 5},
+        "norm": ["none", "batch"],
+        "head": 64,
+        "batch_size": min(max(graphs // 12, 16), 128),
+    }
+    if dataset.level == "graph":
+        space["readout"] = ["scaled-sum", "mean", "max"]
+    return space
+
+
+def _scalings(dataset: Dataset, traits: Traits) -> dict[str, Any]:
+    if traits.words:
+        return {"feature_scaling": ["row-norm", "none"]}
+    if traits.few_numbers:
+        return {"feature_scaling": ["standard", "quantile"]}
+    return {"feature_scaling": ["standard", "none"]} if dataset.features.numeric.shape[1] else {}
+
+
+def _stopping(dataset: Dataset, traits: Traits) -> dict[str, Any]:
+    if dataset.mini_batched:
+        return {"epochs": 80, "patience": 0, "schedule": "cosine"}
+    # Stopping on the metric would fit a small validation set's noise.
+    by_metric = not (traits.small_validation or traits.words)
+    return {"epochs": 300, "patience": 30, "stop_on": "metric" if by_metric else "loss"}

@@ -3,16 +3,15 @@
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
-
-from pydantic import BaseModel, Field
+from typing import Any
 
 from ..analysis import analyze
 from ..boosting import Settings
 from ..data import InputError, load
 from ..data.catalogue import spelling
-from ..data.errors import TrainingError, listing, suggestion, validated
+from ..data.errors import TrainingError, suggestion, validated
 from .finals import Entry, Finals
+from .grid import Cells, Grid
 from .jobs import Listener, Material, Plan, Progress, announce_notes, together
 from .launch import launch
 from .options import ExperimentOptions, Request, read_file
@@ -20,44 +19,6 @@ from .resources import check_local_request
 
 _PRESETS = Path(__file__).with_name("presets")
 _SPARE_SEEDS = 3
-_Axis: TypeAlias = Annotated[dict[str, dict[str, Any] | None], Field(min_length=1)]
-
-
-class _Cells(BaseModel):
-    """What is trained on one dataset. A dataset's entry may give its own."""
-
-    architectures: list[str] = Field(default=["cheb"], min_length=1)
-    configurations: _Axis = {"model": {}}
-
-
-class _Grid(_Cells):
-    datasets: _Axis
-
-    def cells(self, only: list[str]) -> dict[str, _Cells]:
-        """By dataset. Each name keeps its own entry on its axis. An axis with none stays whole."""
-        whole = {
-            name: validated(_Cells, self.model_dump() | (own or {}))
-            for name, own in self.datasets.items()
-        }
-        axes = [
-            list(whole),
-            [name for cells in whole.values() for name in cells.architectures],
-            [name for cells in whole.values() for name in cells.configurations],
-        ]
-        known = [name for axis in axes for name in axis]
-        for name in only:
-            if name not in known:
-                raise InputError(f"This experiment has no '{name}'. {suggestion(name, known)}")
-        datasets, families, roles = (set(axis) & set(only) or set(axis) for axis in axes)
-        kept = {}
-        for name, cells in whole.items():
-            architectures = [each for each in cells.architectures if each in families]
-            configurations = {k: v for k, v in cells.configurations.items() if k in roles}
-            if name in datasets and architectures and configurations:
-                kept[name] = _Cells(architectures=architectures, configurations=configurations)
-        if not kept:
-            raise InputError(f"No part of this experiment has all of {listing(only)}.")
-        return kept
 
 
 @dataclass(frozen=True)
@@ -81,11 +42,11 @@ def experiment(
     """Run the grid in a file, or the preset of that name. Keywords override all that it says."""
     listener = progress or (lambda _: None)
     common = read_file(_grid_file(os.fspath(grid)))
-    axes = {key: value for key, value in (common | named).items() if key in _Grid.model_fields}
+    axes = {key: value for key, value in (common | named).items() if key in Grid.model_fields}
     common, named = ({k: v for k, v in each.items() if k not in axes} for each in (common, named))
     if "architecture" in common | named:
         raise InputError("An experiment lists its architectures under 'architectures'.")
-    whole = validated(_Grid, axes)
+    whole = validated(Grid, axes)
     families = [name for cells in whole.cells([]).values() for name in cells.architectures]
     options = Request.of(ExperimentOptions, common | named | {"architecture": families}).options
     chosen = whole.cells(options.only)
@@ -97,9 +58,7 @@ def experiment(
 
     materials, entries = {}, []
     for name, cells in chosen.items():
-        own = {
-            k: v for k, v in (whole.datasets[name] or {}).items() if k not in _Cells.model_fields
-        }
+        own = {k: v for k, v in (whole.datasets[name] or {}).items() if k not in Cells.model_fields}
         listed = own.pop("data", None)
         source = options.sources.get(name) or listed or _in_folder(name, options.data_folder)
         values = common | own | named | {"architecture": cells.architectures}
@@ -108,16 +67,14 @@ def experiment(
         announce_notes(dataset, listener)
         materials[name] = Material(dataset, dataset.splits)
         overriding = {key: value for key, value in named.items() if key in request.settings}
-        for architecture in cells.architectures:
+        for family, configurations in cells.by_family().items():
             roles = {
-                role: Settings.of(
-                    request.settings | (changes or {}) | overriding | {"architecture": architecture}
-                ).for_dataset(dataset)
-                for role, changes in cells.configurations.items()
+                role: Settings.of(request.settings | changes | overriding).for_dataset(dataset)
+                for role, changes in configurations.items()
             }
             # A sweep scores whole ensembles, so none can be the prefix of another.
             groups = [{r: s} for r, s in roles.items()] if options.sweep else _sharing_rounds(roles)
-            entries += [Entry(name, each, architecture, sweep=options.sweep) for each in groups]
+            entries += [Entry(name, each, family, sweep=options.sweep) for each in groups]
 
     with launch(out, "experiment", options.tracking_uri) as launched:
         finals = Finals(launched, materials, listener, _SPARE_SEEDS)
@@ -127,7 +84,7 @@ def experiment(
 
         from .tune_runner import run_on_ray
 
-        learners = sorted({entry.family for entry in entries if ":" in entry.family})
+        learners = sorted(each for each in {e.longest.architecture for e in entries} if ":" in each)
         plan = together(*(_cell(finals, entry, options, listener) for entry in entries))
         run_on_ray(plan, materials, options, learners, listener)
         for name in materials:

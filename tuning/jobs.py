@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -40,6 +40,7 @@ class Job:
     material: str
     settings: dict[str, Any]
     seeds: tuple[int, ...]
+    confirming_seeds: tuple[int, ...] = ()  # trained if the driver goes on after the last round
     keep_model: bool = False
     deadline: float | None = None  # seconds since the epoch
     sweep: tuple[float, ...] = ()  # shares of the edges to remove in test scores at the end
@@ -57,6 +58,14 @@ class Report:
     outputs: list[Array]  # for each fit, its validation and then its test items
     model: dict[str, bytes] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
+    confirmed: list["Report"] = field(default_factory=list)  # every round, with confirming seeds
+
+    def joined(self, other: "Report") -> "Report":
+        """With the outputs and validation scores of more fits. The costs stay this report's."""
+        counts = [len(self.outputs), len(other.outputs)]
+        score = np.average([each.metrics["validation"] for each in (self, other)], weights=counts)
+        metrics = self.metrics | {"validation": float(score)}
+        return replace(self, metrics=metrics, outputs=self.outputs + other.outputs)
 
 
 @dataclass(frozen=True)
@@ -119,6 +128,16 @@ def announce_notes(dataset: Dataset, listener: Listener) -> None:
 
 
 def run_job(job: Job, material: Material, device: str) -> Iterator[Report]:
+    reports = []
+    for report in _rounds(job, material, device):
+        reports += [report] if job.confirming_seeds else []
+        yield report
+    if job.confirming_seeds:
+        again = _rounds(replace(job, seeds=job.confirming_seeds), material, device)
+        yield replace(report, confirmed=list(map(Report.joined, reports, again)))
+
+
+def _rounds(job: Job, material: Material, device: str) -> Iterator[Report]:
     def check_time() -> None:
         if job.deadline is not None and time.time() > job.deadline:
             raise OutOfTimeError

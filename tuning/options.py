@@ -57,6 +57,7 @@ class SearchOptions(RayOptions):
     objective: Literal["score", "score-and-cost"] = "score"
     start: list[dict[str, Any]] | None = None
     trial_seeds: int = Field(default=1, ge=1, le=100)
+    confirm_seeds: int | None = Field(default=None, ge=0, le=100)
     folds: int | None = Field(default=None, ge=2, le=100)
     seeds: int = Field(default=10, ge=0, le=1000)
     control_trials: int = Field(default=4, ge=1, le=8)

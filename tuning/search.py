@@ -16,7 +16,8 @@ from ..data import Dataset, InputError, load
 from ..data.errors import listing
 from ..data.splits import validation_folds
 from . import controls
-from .default_space import default_space, default_starts
+from .default_space import default_space
+from .default_starts import default_starts
 from .finals import Entry, Finals
 from .jobs import Listener, Material, Plan, Progress, Task, announce_notes, together
 from .launch import Launch, launch
@@ -24,7 +25,8 @@ from .options import Request, SearchOptions
 from .resources import check_local_request
 from .space import Space
 from .study import open_study
-from .trials import MATERIAL, Trials
+from .trial import MATERIAL
+from .trials import Trials
 
 if TYPE_CHECKING:
     import optuna
@@ -73,12 +75,16 @@ def search(
     dataset = load(data, **request.reading)
     announce_notes(dataset, listener)
     materials = _materials(dataset, options)
-    _checked_space(default_space(dataset) | given, dataset, options)
+    defaults = default_space(dataset, options.time, given)
+    _checked_space(defaults | given, dataset, options)
 
     with launch(out, "search", options.tracking_uri, options.storage) as launched:
-        space = _claim(launched, materials[MATERIAL], given, options)
+        space = _claim(launched, materials[MATERIAL], defaults, given, options)
         with open_study(launched, options, dataset.metric) as study:
-            _enqueue_starts(study, space, dataset, options)
+            starts = options.start
+            if starts is None and not study.get_trials(deepcopy=False):
+                starts = default_starts(dataset, defaults["rounds"]["high"])
+            _enqueue_starts(study, space, starts or [])
             trials = Trials(study, launched.tracker, space, materials[MATERIAL], options, listener)
             finals = Finals(launched, materials, listener, _SPARE_SEEDS)
 
@@ -108,7 +114,11 @@ def _checked_space(entries: dict[str, Any], dataset: Dataset, options: SearchOpt
 
 
 def _claim(
-    launched: Launch, material: Material, given: dict[str, Any], options: SearchOptions
+    launched: Launch,
+    material: Material,
+    defaults: dict[str, Any],
+    given: dict[str, Any],
+    options: SearchOptions,
 ) -> Space:
     """Check that this launch continues the folder's search. Its default space stays as it began."""
     manifest, dataset = launched.manifest, material.dataset
@@ -124,7 +134,7 @@ def _claim(
             "trial_seeds": options.trial_seeds,
         }
     )
-    defaults = manifest.default_space if begun else default_space(dataset)
+    defaults = manifest.default_space if begun else defaults
     space = _checked_space(defaults | given, dataset, options)
     if begun and (changed := space.differences(Space(defaults | manifest.given_space))):
         raise InputError(
@@ -141,14 +151,9 @@ def _claim(
     return space
 
 
-def _enqueue_starts(
-    study: "optuna.Study", space: Space, dataset: Dataset, options: SearchOptions
-) -> None:
-    fresh = not study.get_trials(deepcopy=False)
-    defaults = default_starts(dataset) if fresh and options.start is None else []
-    for point in options.start or defaults:
-        params = {n: v for n, v in point.items() if n in space.distributions and space.holds(n, v)}
-        if params:
+def _enqueue_starts(study: "optuna.Study", space: Space, points: list[dict[str, Any]]) -> None:
+    for point in points:
+        if params := space.drawn_part(point):
             study.enqueue_trial(params, skip_if_exists=True)
 
 

@@ -57,6 +57,12 @@ class Space:
         known = Settings.model_fields
         return Settings.of({n: v for n, v in values.items() if n in known or applies(n, values)})
 
+    def drawn_part(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """The values of a point that a draw could give and would use."""
+        held = {n: v for n, v in point.items() if n in self.distributions and self.holds(n, v)}
+        values = self.fixed | held
+        return {n: v for n, v in held.items() if "architecture" not in values or applies(n, values)}
+
     def holds(self, name: str, value: Any) -> bool:
         match self.distributions.get(name):
             case CategoricalDistribution(choices=choices):

@@ -10,17 +10,18 @@ from ..analysis.records import PREDICTIONS, Tag
 from ..boosting import Settings
 from ..data import METRICS
 from ..data.errors import TrainingError
-from .jobs import Failure, Job, Listener, Material, Plan, Progress, Report
+from .jobs import Failure, Listener, Material, Plan, Progress, Report
 from .options import SearchOptions
 from .space import Space
-from .study import STATES, tell, trial_key
-from .tracker import OpenRun, Record, Tracker, predictions
+from .study import STATES, trial_key
+from .tracker import OpenRun, Record, Tracker
+from .traits import Traits
+from .trial import PREFIX_PREDICTIONS, Trial
 from .ui import run_link, trial_link
 
-MATERIAL = "search"
 _DEFAULT_TRIALS = 30
 _FAILURES_AT_START, _FAILURES_IN_A_ROW = 4, 10
-_PREFIX_PREDICTIONS = "prefix-predictions.parquet"
+_CONFIRM_SEEDS = 2
 
 
 class Trials:
@@ -39,6 +40,9 @@ class Trials:
         self.wanted = options.trials or (None if options.time else _DEFAULT_TRIALS)
         self.seeds = tuple(range(options.seed, options.seed + options.trial_seeds))
         self.single_objective = len(study.directions) == 1
+        first = self.seeds[-1] + 1
+        self.confirming_seeds = tuple(range(first, first + self._confirm_seeds()))
+        self.has_confirmed = any("confirmed" in trial.user_attrs for trial in self._finished())
         self.done = self._done_at_start = len(self._finished())
         self.best = max((t.values[0] for t in self.complete()), key=self.gain, default=None)
         self.has_prefix = any("best_prefix" in trial.user_attrs for trial in self._finished())
@@ -52,6 +56,11 @@ class Trials:
         if self.options.time is None or (self.best is None and not self.has_prefix):
             return None
         return self._started + self.options.time - self._spent_before
+
+    @property
+    def seconds_left(self) -> float:
+        spent = self._spent_before + time.time() - self._started
+        return (self.options.time or float("inf")) - spent
 
     @property
     def out_of_time(self) -> bool:
@@ -87,7 +96,7 @@ class Trials:
                 yield None
             elif not (room == 1 and not self._queued() and self._promote_prefix()):
                 self.running += 1
-                yield _Trial(self, self.study.ask())
+                yield Trial(self, self.study.ask())
         if self.wanted is None or self.done < self.wanted or self.best is None:
             self._promote_prefix()
         self._save_clock()
@@ -120,6 +129,17 @@ class Trials:
             Progress("search", self.done, self.wanted, self.best, min(left, default=None))
         )
 
+    def _confirm_seeds(self) -> int:
+        """By default only where luck matters most, and where the search takes no longer for it."""
+        options = self.options
+        if not self.single_objective:
+            return 0
+        if options.confirm_seeds is not None:
+            return options.confirm_seeds
+        once = len(self.seeds) * len(self.material.splits) == 1
+        usual = once and self.wanted is None and Traits.of(self.material.dataset).small_validation
+        return _CONFIRM_SEEDS if usual else 0
+
     def _finished(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=list(STATES.values()))
 
@@ -150,7 +170,7 @@ class Trials:
     def _promote_prefix(self) -> bool:
         """If a shorter ensemble beat every whole one, give it the last place as a trial."""
         prefixes = [
-            (trial.intermediate_values[rounds], trial, rounds)
+            (trial.user_attrs.get("prefix_score", trial.intermediate_values[rounds]), trial, rounds)
             for trial in self._finished()
             if (rounds := trial.user_attrs.get("best_prefix"))
         ]
@@ -161,7 +181,7 @@ class Trials:
             return False
         settings = Settings.of(source.user_attrs["settings"]).but(rounds=rounds)
         key = f"prefix-{source.number}"
-        record = self.tracker.finished.get(key) or self._log_prefix(key, source, settings)
+        record = self.tracker.finished.get(key) or self._log_prefix(key, source, settings, score)
         trial = optuna.create_trial(
             value=score,
             params={**source.params, "rounds": rounds},
@@ -181,7 +201,9 @@ class Trials:
         self._count(trial)
         return True
 
-    def _log_prefix(self, key: str, source: FrozenTrial, settings: Settings) -> Record:
+    def _log_prefix(
+        self, key: str, source: FrozenTrial, settings: Settings, score: float
+    ) -> Record:
         source_run = source.user_attrs["mlflow_run_id"]
         number = len(self.study.get_trials(deepcopy=False))
         run = self.start_run(number, settings, key)
@@ -191,10 +213,11 @@ class Trials:
             }
             for name in self.tracker.finished[trial_key(source.number)].metrics
         }
+        curves["validation"][settings.rounds] = score
         for rounds in range(1, settings.rounds + 1):
             metrics = {name: curve[rounds] for name, curve in curves.items()}
             self.tracker.log_round(run, Report(rounds, metrics, []), more=False)
-        content = self.tracker.artifact(source_run, _PREFIX_PREDICTIONS)
+        content = self.tracker.artifact(source_run, PREFIX_PREDICTIONS)
         reason = (
             f"The first {settings.rounds} rounds of trial {source.number} beat every whole trial."
         )
@@ -216,68 +239,3 @@ class Trials:
     def links(self, run_id: str) -> dict[str, str]:
         address = run_link(self.tracker.client.tracking_uri, self.tracker.experiment, run_id)
         return {"mlflow_run_id": run_id, "mlflow_url": address}
-
-
-class _Trial:
-    def __init__(self, trials: Trials, trial: optuna.Trial) -> None:
-        self.trials, self.trial, self.tracker = trials, trial, trials.tracker
-        self.settings = trials.space.draw(trial._suggest).for_dataset(trials.material.dataset)
-        self.run = trials.start_run(trial.number, self.settings, trial_key(trial.number))
-        for name, value in {
-            "settings": self.settings.model_dump(),
-            **trials.links(self.run.run_id),
-        }.items():
-            trial.set_user_attr(name, value)
-        self.job = Job(MATERIAL, self.settings.model_dump(), trials.seeds, deadline=trials.deadline)
-        self.latest: Report | None = None
-        self.best_prefix: Report | None = None
-
-    def on_report(self, report: Report) -> bool:
-        if self.latest and report.rounds <= self.latest.rounds:
-            return True  # a retried job is catching up
-        trials, score = self.trials, report.metrics["validation"]
-        self.latest, ending = report, None
-        if trials.single_objective:
-            self.trial.report(score, report.rounds)
-        if report.rounds < self.settings.rounds and self._is_best_prefix(report):
-            self.best_prefix, trials.has_prefix = report, True
-        if report.rounds == self.settings.rounds:
-            ending = "complete", "It ran all its rounds."
-        elif trials.out_of_time:
-            ending = "pruned", f"The time ran out after round {report.rounds}."
-        elif trials.single_objective and self.trial.should_prune():
-            ending = "pruned", f"It was behind other trials after round {report.rounds}."
-        self.tracker.log_round(self.run, report, more=ending is None)
-        if ending:
-            self._finish(report, *ending)
-        return ending is None
-
-    def on_failure(self, failure: Failure) -> None:
-        if failure.out_of_time and self.latest:
-            self._finish(
-                self.latest, "pruned", f"The time ran out in round {self.latest.rounds + 1}."
-            )
-            return
-        self.tracker.fail(self.run, failure)
-        self.trial.set_user_attr("outcome", self.run.tags[Tag.OUTCOME])
-        self.trial.set_user_attr("reason", failure.reason)
-        self.trials.ended(self.trials.study.tell(self.trial, state=TrialState.FAIL), failure)
-
-    def _is_best_prefix(self, report: Report) -> bool:
-        trials, score = self.trials, report.metrics["validation"]
-        eligible = trials.single_objective and trials.space.holds("rounds", report.rounds)
-        leader = self.best_prefix.metrics["validation"] if self.best_prefix else None
-        leads = leader is None or trials.gain(score) > trials.gain(leader)
-        return eligible and leads and trials.beats_best(score)
-
-    def _finish(self, report: Report, outcome: str, reason: str) -> None:
-        material = self.trials.material
-        artifacts = predictions(self.job, material, report)
-        if self.best_prefix:
-            self.trial.set_user_attr("best_prefix", self.best_prefix.rounds)
-            artifacts[_PREFIX_PREDICTIONS] = predictions(self.job, material, self.best_prefix)[
-                PREDICTIONS
-            ]
-        tags = {**report.tags, Tag.OUTCOME: outcome, Tag.REASON: reason}
-        record = self.tracker.finish(self.run, artifacts, tags)
-        self.trials.ended(tell(self.trials.study, self.trial.number, record))

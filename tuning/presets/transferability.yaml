@@ -4,10 +4,11 @@
 # The optimiser's settings and the split are ours.
 datasets:
   mnist-images: {images: lattice}
-architectures: [cheb, features]
+architectures: [cheb]
 configurations:
   plain:
   edge-dropout: {edge_dropout: 0.25}
+  features: {architecture: features}
 sweep: [0, 0.25, 0.5, 0.75]
 
 seeds: 4
