@@ -189,6 +189,16 @@ def test_time_bounds_the_trials_over_all_launches(ray, tmp_path):
     assert search(toy("nodes"), tmp_path, **settings, **options).trials == first.trials
 
 
+def test_late_in_a_timed_search_the_leader_is_given_more_rounds(ray, tmp_path):
+    settings = {"booster": "independent", "rounds": [1, 3], "width": 8, "epochs": 5}
+    options = {"seeds": 0, "concurrency": 1, "report": False}
+    search(toy("regression"), tmp_path, **settings, **options, start=[{"rounds": 1}], trials=1)
+    study_of(tmp_path).set_user_attr("search_seconds", 997)
+    search(toy("regression"), tmp_path, **settings, **options, time=1005)
+    first, second = study_of(tmp_path).trials[:2]
+    assert second.params == first.params | {"rounds": 3}
+
+
 def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(ray, tmp_path):
     options = {**QUICK, "seeds": 0, "report": False, "trials": 2, "layers": 3, "concurrency": 1}
     with pytest.raises(TrainingError, match=r"4 trials in a row failed.*diverged"):

@@ -12,7 +12,7 @@ def default_starts(dataset: Dataset, most_rounds: int) -> list[dict[str, Any]]:
     usual = Settings().for_dataset(dataset).model_dump() | {
         "booster": "independent",
         "shrinkage": 0.5,
-        "rounds": max(most_rounds // 2, 1),
+        "rounds": (most_rounds + 1) // 2,
         "cheb_order": 2,
         "learning_rate": 0.01,
         "weight_decay": 1e-6,

@@ -93,7 +93,11 @@ def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
     match name:
         case "tpe":
             return samplers.TPESampler(
-                seed=seed, n_startup_trials=8, multivariate=True, group=True, constant_liar=True
+                seed=seed,
+                n_startup_trials=_STARTUP_TRIALS,
+                multivariate=True,
+                group=True,
+                constant_liar=True,
             )
         case "qmc":
             return samplers.QMCSampler(seed=seed, scramble=True)

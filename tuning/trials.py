@@ -22,6 +22,7 @@ from .ui import run_link, trial_link
 _DEFAULT_TRIALS = 30
 _FAILURES_AT_START, _FAILURES_IN_A_ROW = 4, 10
 _CONFIRM_SEEDS = 2
+_SLACK = 1.2  # on an estimated time
 
 
 class Trials:
@@ -95,6 +96,7 @@ class Trials:
             if not room:
                 yield None
             elif not (room == 1 and not self._queued() and self._promote_prefix()):
+                self._lengthen_leader()
                 self.running += 1
                 yield Trial(self, self.study.ask())
         if self.wanted is None or self.done < self.wanted or self.best is None:
@@ -166,6 +168,28 @@ class Trials:
     def _save_clock(self) -> None:
         self._clock_saved = time.time()
         self.study.set_user_attr("search_seconds", self._spent_before + time.time() - self._started)
+
+    def _lengthen_leader(self) -> None:
+        """Late in a timed search, more rounds of the leader are a better bet than a new learner."""
+        limit = self.options.time
+        if self.wanted or self.best is None or not limit or self.seconds_left > limit / 2:
+            return
+        leader = self.winner()
+        if "rounds" not in leader.params or not self.single_objective or self._queued():
+            return
+        trained = self.tracker.finished.get(trial_key(leader.number))
+        tried = (each.user_attrs.get("lengthens") for each in self.study.get_trials(deepcopy=False))
+        if trained is None or leader.number in tried or "lengthens" in leader.user_attrs:
+            return
+        rounds, repeats = leader.params["rounds"], 1 + len(self.confirming_seeds) / len(self.seeds)
+        affordable = int(
+            rounds * self.seconds_left / (_SLACK * repeats * trained.metrics["seconds"])
+        )
+        longer = self.space.most("rounds", affordable)
+        if longer is not None and longer > rounds:
+            self.study.enqueue_trial(
+                leader.params | {"rounds": longer}, {"lengthens": leader.number}
+            )
 
     def _promote_prefix(self) -> bool:
         """If a shorter ensemble beat every whole one, give it the last place as a trial."""
