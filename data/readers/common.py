@@ -29,7 +29,10 @@ def number_rows(content: bytes, place: str, *, gaps: bool = False) -> Array:
     numbers = frame.apply(pd.to_numeric, errors="coerce")
     wrong = (numbers.isna() & frame.notna() if gaps else numbers.isna()).to_numpy().any(axis=1)
     if wrong.any():
-        raise InputError(f"{place}, line {wrong.argmax() + 1}: a number is missing or malformed.")
+        raise InputError(
+            f"{place}, line {wrong.argmax() + 1}: a number is missing or malformed. "
+            "This format has only numbers, with commas between them."
+        )
     return np.asarray(numbers.to_numpy())
 
 
