@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from .findings import Row
-from .results import Comparison
+from .findings import Row, ensembles
+from .results import Comparison, Model
 
 _AGAINST = {"single": "one learner", "independent": "as many independent learners"}
 _VERBS = {
@@ -23,6 +23,7 @@ def verdict(comparisons: list[Comparison], tables: dict[str, list[Row]]) -> list
     differences = tables["differences"]
     if len({(row["dataset"], row["model"]) for row in differences}) == 1:
         sentences = _about_one_model(differences, comparisons[0].metric)
+        sentences += _about_guessed_labels(comparisons[0])
     else:
         sentences = _about_a_grid(differences)
     for row in tables["models"]:
@@ -59,6 +60,26 @@ def _about_one_model(rows: list[Row], metric: str) -> list[str]:
         beaten = [against[part]["outcome"] == "better" for part in ("features", "edges")]
         sentences.append(_NEEDS[beaten[0], beaten[1]])
     return sentences
+
+
+def _about_guessed_labels(comparison: Comparison) -> list[str]:
+    """Says whether a gain may be self-training's, and not boosting's."""
+
+    def guesses(model: Model) -> bool:
+        return float(model.runs[0].data.params.get("self_training", 0)) > 0
+
+    for model in filter(guesses, ensembles(comparison)):
+        if (control := comparison.find("independent", model)) is None:
+            continue
+        return [
+            "The model also learned labels that it guessed for nodes outside the training set. "
+            + (
+                "So did the independent learners, so that is not what sets them apart."
+                if guesses(control)
+                else "The independent learners did not, so a gain over them may come from that."
+            )
+        ]
+    return []
 
 
 def _amount(row: Row, metric: str) -> str:

@@ -266,6 +266,16 @@ def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_p
         )
 
 
+def test_the_verdict_says_when_self_training_may_be_the_cause(ray, tmp_path):
+    (tmp_path / "grid.yaml").write_text(
+        "datasets: {demo: }\nrounds: 2\nwidth: 8\nepochs: 3\nseeds: 1\nreport: false\n"
+        "configurations: {taught: {self_training: 1}, independent: {booster: independent}}\n"
+    )
+    for changes, expected in [({}, "may come from that"), ({"self_training": 1}, "So did the")]:
+        result = experiment(tmp_path / "grid.yaml", tmp_path / "out", **changes)
+        assert expected in " ".join(result.verdict)
+
+
 def test_an_experiment_sweeps_the_edges_as_the_command_does(ray, tmp_path):
     (tmp_path / "grid.yaml").write_text(
         "datasets: {demo: {configurations: {one: {rounds: 1}, two: {architecture: gcn}}}, x: }\n"
