@@ -36,6 +36,10 @@ def _axes(title: str, width: float = 5.0, height: float = 3.0) -> Axes:
     return axes
 
 
+def _legend_below(axes: Axes) -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(0, -0.18), ncols=3, columnspacing=1)
+
+
 def _image(axes: Axes) -> str:
     buffer = io.BytesIO()
     assert isinstance(axes.figure, Figure)
@@ -52,7 +56,7 @@ def by_round(models: Sequence[Model], metric: str, title: str) -> str:
         axes.plot(np.arange(1, len(curve) + 1), curve, marker="o", ms=3, label=model.name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("round")
-    axes.legend()
+    _legend_below(axes)
     return _image(axes)
 
 
@@ -62,7 +66,7 @@ def by_edges_removed(rows: Sequence[Row], metric: str) -> str:
         points = [(row["removed"], row["test"]) for row in rows if row["model"] == model]
         axes.plot(*zip(*points, strict=True), marker="o", ms=3, label=model)
     axes.set_xlabel("share of the edges removed")
-    axes.legend()
+    _legend_below(axes)
     return _image(axes)
 
 
@@ -78,7 +82,7 @@ def trials(history: History, metric: str) -> str:
     axes.step(history.numbers[done], best, where="post", color="black", lw=1, label="best so far")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("trial")
-    axes.legend()
+    _legend_below(axes)
     return _image(axes)
 
 
@@ -105,7 +109,7 @@ def overlap(comparison: Comparison, model: Model, features: Model, edges: Model)
     axes.barh(list(groups), misses, left=hits, color="#cccccc", label="not solved")
     axes.invert_yaxis()
     axes.set_xlabel("test items")
-    axes.legend()
+    _legend_below(axes)
     return _image(axes)
 
 

@@ -1,5 +1,5 @@
-"""Times whole searches: `stock` against stock Ray Tune, `workers` two against one, and
-`overhead` a thousand trivial trials.
+"""Times whole searches: `stock` against stock Ray Tune, `workers` two against one, `cores` the
+same without Ray or any store, and `overhead` a thousand trivial trials.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ def configurations(count: int) -> list[dict[str, Any]]:
 
 def fixed_settings(epochs: int) -> dict[str, Any]:
     plain = {"cheb_order": 3, "edge_dropout": 0, "input_dropout": 0, "weight_decay": 5e-4}
+    plain |= {"norm": "none", "residual": False, "feature_scaling": "row-norm", "self_training": 0}
     return {"booster": "independent", "epochs": epochs, "patience": epochs, **plain}
 
 
@@ -71,6 +73,26 @@ def workers(scratch: Path) -> None:
     print(f"one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
 
 
+_TRAIN_ALONE = """
+import sys, torch
+from gnnboost.boosting import Ensemble
+torch.set_num_threads(1)
+model = Ensemble(booster="independent", rounds=6, layers=3, epochs=200, patience=200)
+print(list(model.staged_fit(sys.argv[1]))[-1].seconds)
+"""
+
+
+def cores(scratch: Path) -> None:
+    """The most that a second worker could give on this machine."""
+
+    def train(_: int) -> float:
+        return float(timed(sys.executable, "-c", _TRAIN_ALONE, DATA / "cora").output)
+
+    with ThreadPoolExecutor(2) as pool:
+        alone, together = train(0), max(pool.map(train, range(2)))
+    print(f"one process {alone:.1f} s, two at once {together:.1f} s: {2 * alone / together:.2f}x")
+
+
 def overhead(scratch: Path) -> None:
     """Each trial trains one tiny learner for one epoch, so its time is nearly all bookkeeping."""
     fixed = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 1}
@@ -91,7 +113,7 @@ def overhead(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (stock, workers, overhead)}
+    parts = {part.__name__: part for part in (stock, workers, cores, overhead)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     with tempfile.TemporaryDirectory() as folder:
