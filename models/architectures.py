@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-from torch import nn
-
 from . import layers
 from .blueprint import Blueprint
 from .custom import CustomLearner, import_learner
@@ -36,6 +34,8 @@ ARCHITECTURES = {
     "features": Architecture(layers.Pointwise, sees="features"),
     # Mean, max and attention keep all-ones inputs constant, and symmetric scaling nearly so.
     "edges": Architecture(layers.GIN, sees="ones"),
+    # Weaker, but its logits do not grow with the degree, so they cannot swamp a mixed vote.
+    "edges-gcn": Architecture(layers.GCN, sees="ones"),
 }
 
 
@@ -50,15 +50,10 @@ def build_learner(
     if architecture not in ARCHITECTURES:
         return CustomLearner(import_learner(architecture), blueprint, settings or {})
     row = ARCHITECTURES[architecture]
-    if row.sees == "ones" and blueprint.norm == "none":
+    if row.sees == "ones" and row.layer is layers.GIN and blueprint.norm == "none":
         # Sums of ones count walks, which grow by a power of the degree with each layer.
         blueprint = replace(blueprint, norm="batch")
     if row.layer is layers.GCNII:  # its layers cannot change the width
         head = "linear" if blueprint.head == "none" else blueprint.head
         blueprint = replace(blueprint, embed=True, head=head, last_width=None)
-    network = Network(row.layer, blueprint, blueprint.pagerank_steps if row.pagerank else 0)
-    if row.sees == "ones" and blueprint.head == "none":
-        # No norm follows the last sum, so random weights would start hubs at logits in the
-        # thousands, and those would swamp the other learners of a mixed ensemble.
-        nn.init.zeros_(network.stack[-1].get_parameter("weight"))
-    return network
+    return Network(row.layer, blueprint, blueprint.pagerank_steps if row.pagerank else 0)

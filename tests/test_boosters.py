@@ -74,7 +74,7 @@ def test_bagging_draws_bootstraps_and_mixed_draws_each_learner_equally():
     assert (weights == 0).mean() == pytest.approx(np.exp(-1), abs=0.02)
     mixed, _ = start("mixed", [0])
     names, counts = np.unique([mixed.architecture("gat") for _ in range(900)], return_counts=True)
-    assert names.tolist() == ["edges", "features", "gat"]
+    assert names.tolist() == ["edges-gcn", "features", "gat"]
     assert counts == pytest.approx([300] * 3, abs=45)
 
 

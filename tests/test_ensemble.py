@@ -11,7 +11,7 @@ from samples import ROOT, TASKS, people, toy
 from gnnboost.boosting import DivergedError, Ensemble, Settings
 from gnnboost.boosting.boosters import BOOSTERS, serving
 from gnnboost.boosting.optimiser import Schedule
-from gnnboost.data import Features, InputError, load
+from gnnboost.data import Features, InputError, Labels, load
 from gnnboost.models import ARCHITECTURES
 
 SMALL = {"width": 16, "layers": 2, "epochs": 30, "learning_rate": 0.02}
@@ -27,7 +27,7 @@ def assert_learns(task, **settings):
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", [a for a in ARCHITECTURES if a != "edges-gcn"])
 def test_every_architecture_learns_every_task(architecture, task):
     settings = {"booster": "independent", "rounds": 1, "edge_dropout": 0.1, "epochs": 50}
     assert_learns(task, architecture=architecture, **settings)
@@ -91,12 +91,20 @@ def test_test_labels_change_no_prediction(settings):
     np.testing.assert_array_equal(*found)
 
 
+def test_the_symmetric_edge_only_learner_sees_degrees_that_differ_from_the_neighbours():
+    demo = load("demo")
+    by_edges = np.char.startswith(demo.item_ids.astype(str), "edges")
+    stars = load(replace(demo, labels=Labels.classes(demo.labels.values, by_edges), splits=()))
+    model = Ensemble(architecture="edges-gcn", rounds=1, dropout=0, head="linear").fit(stars)
+    assert model.score(stars) > 0.6  # of three classes
+
+
 def test_no_learner_of_a_mixed_ensemble_swamps_the_rest(shared):
     cora = load(shared / "cora")
     plain = {"architecture": "gcn", "layers": 3, "dropout": 0, "weight_decay": 0, "shrinkage": 1}
     model = Ensemble(**plain, booster="mixed", rounds=6, patience=10, seed=1)
     scores = [stage.validation for stage in model.staged_fit(cora)]
-    assert "edges" in [each.architecture for each in model.description.rounds[1:]]
+    assert "edges-gcn" in [each.architecture for each in model.description.rounds[1:]]
     assert scores[-1] > max(scores) - 0.05
 
 

@@ -29,4 +29,4 @@ class Mixed(SammeR):
     """SAMME.R whose learner is, with equal chance, the GNN, feature-only or edge-only."""
 
     def architecture(self, chosen: str) -> str:
-        return (chosen, "features", "edges")[self.random.integers(3)]
+        return (chosen, "features", "edges-gcn")[self.random.integers(3)]
