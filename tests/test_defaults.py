@@ -14,7 +14,7 @@ from gnnboost.boosting import Ensemble
 from gnnboost.data import load
 from gnnboost.data.homophily import homophily
 from gnnboost.data.ramps import quantile_knots, ramps
-from gnnboost.tuning.default_space import default_space
+from gnnboost.tuning.default_space import default_space, stretched
 from gnnboost.tuning.default_starts import default_starts
 from gnnboost.tuning.space import Space
 
@@ -54,6 +54,11 @@ def test_a_short_time_means_fewer_epochs_and_rounds_and_given_epochs_keep_early_
     assert short["epochs"] < long["epochs"]
     assert short["rounds"]["high"] < long["rounds"]["high"]
     assert "patience" not in default_space(toy("graphs"), given=["epochs"])
+
+
+def test_default_ranges_reach_a_users_starting_point():
+    point = {"learning_rate": 1e-3, "rounds": 12}
+    assert Space(stretched(default_space(toy("nodes")), [point])).drawn_part(point) == point
 
 
 def test_homophily_is_networkxs_assortativity_without_the_test_nodes():

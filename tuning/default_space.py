@@ -52,6 +52,17 @@ def default_space(
     }
 
 
+def stretched(space: dict[str, Any], points: list[dict[str, Any]]) -> dict[str, Any]:
+    """The space with its ranges reaching a user's starting points, which they might miss."""
+    space = dict(space)
+    for name, value in (pair for point in points for pair in point.items()):
+        ends = space.get(name)
+        stretches = isinstance(ends, dict) and "step" not in ends
+        if ends and stretches and isinstance(value, int | float) and value > 0:
+            space[name] = ends | {"low": min(ends["low"], value), "high": max(ends["high"], value)}
+    return space
+
+
 def _for_one_graph(dataset: Dataset, traits: Traits) -> dict[str, Any]:
     space: dict[str, Any] = {
         "architecture": ["cheb", "gcn", "sage-mean", *["appnp", "gcnii"] * traits.homophilous],

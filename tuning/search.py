@@ -16,7 +16,7 @@ from ..data import Dataset, InputError, load
 from ..data.errors import listing
 from ..data.splits import validation_folds
 from . import controls
-from .default_space import default_space
+from .default_space import default_space, stretched
 from .default_starts import default_starts
 from .finals import Entry, Finals
 from .jobs import Listener, Material, Plan, Progress, Task, announce_notes, together
@@ -75,7 +75,7 @@ def search(
     dataset = load(data, **request.reading)
     announce_notes(dataset, listener)
     materials = _materials(dataset, options)
-    defaults = default_space(dataset, options.time, given)
+    defaults = stretched(default_space(dataset, options.time, given), options.start or [])
     _checked_space(defaults | given, dataset, options)
 
     with launch(out, "search", options.tracking_uri, options.storage) as launched:
