@@ -1,0 +1,29 @@
+# What a default ten-minute search chose:  gnnboost train examples/cora.yaml --out runs/winner
+data: cora
+
+architecture: appnp
+booster: samme-r
+rounds: 8
+shrinkage: 0.6859797161981368
+self_training: 3.0
+width: 48
+layers: 2
+teleport: 0.07635079254639209
+pagerank_steps: 8
+norm: none
+residual: false
+embed: false
+head: none
+readout: mean
+feature_scaling: row-norm
+label_inputs: false
+dropout: 0.5183145507314245
+input_dropout: 0.8386335571156741
+edge_dropout: 0.003991239737527835
+learning_rate: 0.013401578127248648
+weight_decay: 0.0004107790273395682
+schedule: constant
+epochs: 300
+patience: 30
+stop_on: loss
+batch_size: 128
