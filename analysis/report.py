@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import matplotlib as mpl
 
+from ..data import METRICS
 from . import figures
 from .exports import cell
 from .findings import Findings, Row, ensembles
@@ -56,6 +57,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
     return {
         "name": comparison.name,
         "summary": comparison.items.summary,
+        "lower_is_better": not METRICS[comparison.metric].maximise,
         "tested": len(comparison.labels),
         "seeds": comparison.seeds,
         "threshold": comparison.threshold,
