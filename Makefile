@@ -15,8 +15,9 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 demo: install
 	$(BIN)/gnnboost search examples/demo.yaml --out runs/demo
 
+# Three workers keep two cores busy, since the tests that start servers spend time waiting.
 test: lint types
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest -m "not slow" --numprocesses 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

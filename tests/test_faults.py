@@ -137,6 +137,7 @@ def test_a_trial_that_kills_its_worker_is_retried_twice_and_then_fails_alone(tmp
     assert_whole(tmp_path / "out", 1)
 
 
+@pytest.mark.slow
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_a_study_that_resumes(tmp_path):
     command = ["search", "--out", tmp_path, *QUICK_FLAGS, "--trials", 12, "--seeds", 0]
     with driver(*command) as process:

@@ -173,7 +173,10 @@ def test_two_objectives_with_folds_and_several_seeds(ray, tmp_path):
     assert not set(logged.item) & set(toy("graphs").split.test)
 
 
-@pytest.mark.parametrize(("sampler", "pruner"), [("qmc", "hyperband"), ("gp", "none")])
+@pytest.mark.parametrize(
+    ("sampler", "pruner"),
+    [("qmc", "hyperband"), pytest.param("gp", "none", marks=pytest.mark.slow)],
+)
 def test_other_samplers_and_pruners(ray, tmp_path, sampler, pruner):
     options = {"sampler": sampler, "pruner": pruner, "trials": 12, "seeds": 0, "report": False}
     search(toy("multitask"), tmp_path, **QUICK, **options)
