@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .findings import Row, ensembles
+from .findings import Row
 from .results import Comparison, Model
 
 _AGAINST = {"single": "one learner", "independent": "as many independent learners"}
@@ -22,8 +22,9 @@ _NEEDS = {
 def verdict(comparisons: list[Comparison], tables: dict[str, list[Row]]) -> list[str]:
     differences = tables["differences"]
     if len({(row["dataset"], row["model"]) for row in differences}) == 1:
-        sentences = _about_one_model(differences, comparisons[0].metric)
-        sentences += _about_guessed_labels(comparisons[0])
+        comparison = next(each for each in comparisons if each.name == differences[0]["dataset"])
+        sentences = _about_one_model(differences, comparison.metric)
+        sentences += _about_guessed_labels(comparison, differences[0]["model"])
     else:
         sentences = _about_a_grid(differences)
     for row in tables["models"]:
@@ -62,24 +63,23 @@ def _about_one_model(rows: list[Row], metric: str) -> list[str]:
     return sentences
 
 
-def _about_guessed_labels(comparison: Comparison) -> list[str]:
+def _about_guessed_labels(comparison: Comparison, name: str) -> list[str]:
     """Says whether a gain may be self-training's, and not boosting's."""
 
     def guesses(model: Model) -> bool:
         return float(model.runs[0].data.params.get("self_training", 0)) > 0
 
-    for model in filter(guesses, ensembles(comparison)):
-        if (control := comparison.find("independent", model)) is None:
-            continue
-        return [
-            "The model also learned labels that it guessed for nodes outside the training set. "
-            + (
-                "So did the independent learners, so that is not what sets them apart."
-                if guesses(control)
-                else "The independent learners did not, so a gain over them may come from that."
-            )
-        ]
-    return []
+    model = next(each for each in comparison.models if each.name == name)
+    if not (guesses(model) and (control := comparison.find("independent", model))):
+        return []
+    return [
+        "The model also learned labels that it guessed for nodes outside the training set. "
+        + (
+            "So did the independent learners, so that is not what sets them apart."
+            if guesses(control)
+            else "The independent learners did not, so a gain over them may come from that."
+        )
+    ]
 
 
 def _amount(row: Row, metric: str) -> str:

@@ -1,6 +1,6 @@
 """The built-in architectures by name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -20,6 +20,18 @@ class Architecture:
     sees: Sees = "all"
     settings: tuple[str, ...] = ()  # those that mean nothing to other architectures
     pagerank: bool = False  # whether personalised PageRank follows the layers
+    adapt: Callable[[Blueprint], Blueprint] | None = None  # forces what it cannot do without
+
+
+def _with_a_norm(blueprint: Blueprint) -> Blueprint:
+    """Sums of ones count walks, which grow by a power of the degree with each layer."""
+    return replace(blueprint, norm="batch") if blueprint.norm == "none" else blueprint
+
+
+def _of_one_width(blueprint: Blueprint) -> Blueprint:
+    """For layers that cannot change the width, so need an embedding and a head to do it."""
+    head = "linear" if blueprint.head == "none" else blueprint.head
+    return replace(blueprint, embed=True, head=head, last_width=None)
 
 
 ARCHITECTURES = {
@@ -30,10 +42,10 @@ ARCHITECTURES = {
     "gat": Architecture(layers.GAT, settings=("heads",)),
     "gin": Architecture(layers.GIN),
     "appnp": Architecture(layers.Pointwise, settings=("teleport", "pagerank_steps"), pagerank=True),
-    "gcnii": Architecture(layers.GCNII, settings=("teleport",)),
+    "gcnii": Architecture(layers.GCNII, settings=("teleport",), adapt=_of_one_width),
     "features": Architecture(layers.Pointwise, sees="features"),
     # Mean, max and attention keep all-ones inputs constant, and symmetric scaling nearly so.
-    "edges": Architecture(layers.GIN, sees="ones"),
+    "edges": Architecture(layers.GIN, sees="ones", adapt=_with_a_norm),
     # Weaker, but its logits do not grow with the degree, so they cannot swamp a mixed vote.
     "edges-gcn": Architecture(layers.GCN, sees="ones"),
 }
@@ -50,10 +62,5 @@ def build_learner(
     if architecture not in ARCHITECTURES:
         return CustomLearner(import_learner(architecture), blueprint, settings or {})
     row = ARCHITECTURES[architecture]
-    if row.sees == "ones" and row.layer is layers.GIN and blueprint.norm == "none":
-        # Sums of ones count walks, which grow by a power of the degree with each layer.
-        blueprint = replace(blueprint, norm="batch")
-    if row.layer is layers.GCNII:  # its layers cannot change the width
-        head = "linear" if blueprint.head == "none" else blueprint.head
-        blueprint = replace(blueprint, embed=True, head=head, last_width=None)
+    blueprint = row.adapt(blueprint) if row.adapt else blueprint
     return Network(row.layer, blueprint, blueprint.pagerank_steps if row.pagerank else 0)

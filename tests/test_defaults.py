@@ -17,14 +17,15 @@ from gnnboost.data.ramps import quantile_knots, ramps
 from gnnboost.tuning.default_space import default_space, stretched
 from gnnboost.tuning.default_starts import default_starts
 from gnnboost.tuning.space import Space
+from gnnboost.tuning.traits import Traits
 
 
 def assert_starts_lie_in_the_space(dataset):
-    entries = default_space(dataset, 600)
+    entries = default_space(Traits(dataset), 600)
     space = Space(entries)
     space.check(dataset, here=True)
     assert {"rounds", "dropout", "cheb_order", "width"} <= space.distributions.keys()
-    for point in default_starts(dataset, entries["rounds"]["high"]):
+    for point in default_starts(Traits(dataset), entries["rounds"]["high"]):
         held = space.drawn_part(point)
         yield space.draw(lambda name, _, held=held: held[name])  # raises if any is left to chance
 
@@ -43,22 +44,22 @@ def test_every_start_is_a_whole_point_that_trains(task):
 )  # fmt: skip
 def test_the_space_follows_homophily_and_labels_but_no_name(shared, file, smooths, guesses):
     dataset = load(shared / file)
-    space = default_space(dataset)
+    space = default_space(Traits(dataset))
     assert ("appnp" in space["architecture"], "self_training" in space) == (smooths, guesses)
-    assert default_space(replace(dataset, name="other")) == space
+    assert default_space(Traits(replace(dataset, name="other"))) == space
     assert len(list(assert_starts_lie_in_the_space(dataset))) >= 4
 
 
 def test_a_short_time_means_fewer_epochs_and_rounds_and_given_epochs_keep_early_stopping():
-    long, short = (default_space(toy("graphs"), seconds) for seconds in (600, 0.5))
+    long, short = (default_space(Traits(toy("graphs")), seconds) for seconds in (600, 0.5))
     assert short["epochs"] < long["epochs"]
     assert short["rounds"]["high"] < long["rounds"]["high"]
-    assert "patience" not in default_space(toy("graphs"), given=["epochs"])
+    assert "patience" not in default_space(Traits(toy("graphs")), given=["epochs"])
 
 
 def test_default_ranges_reach_a_users_starting_point():
     point = {"learning_rate": 1e-3, "rounds": 12}
-    assert Space(stretched(default_space(toy("nodes")), [point])).drawn_part(point) == point
+    assert Space(stretched(default_space(Traits(toy("nodes"))), [point])).drawn_part(point) == point
 
 
 def test_homophily_is_networkxs_assortativity_without_the_test_nodes():

@@ -27,6 +27,7 @@ from gnnboost.data import InputError, catalogue, generated
 from gnnboost.tuning import TrainingError, cluster, experiment, search, sweep
 from gnnboost.tuning.default_space import default_space
 from gnnboost.tuning.space import Space
+from gnnboost.tuning.traits import Traits
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def predictions_of(out, run):
 
 
 def test_the_default_space_and_its_conditions():
-    space, study = Space(default_space(toy("nodes"))), optuna.create_study()
+    space, study = Space(default_space(Traits(toy("nodes")))), optuna.create_study()
     for _ in range(30):
         settings = space.draw((trial := study.ask())._suggest)
         assert {"rounds", "dropout", "edge_dropout", "width"} <= trial.params.keys()

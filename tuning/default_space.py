@@ -15,12 +15,12 @@ _LEARNER_SHARE, _TRIAL_SHARE = 1 / 6, 1 / 4
 
 
 def default_space(
-    dataset: Dataset, seconds: float | None = None, given: Collection[str] = ()
+    traits: Traits, seconds: float | None = None, given: Collection[str] = ()
 ) -> dict[str, Any]:
     """`seconds` is the time for the search, and `given` names the settings that the user chose."""
-    traits = Traits.of(dataset)
-    own = _for_many_graphs(dataset) if dataset.mini_batched else _for_one_graph(dataset, traits)
-    stopping, rounds = _stopping(dataset, traits), _MOST_ROUNDS
+    dataset = traits.dataset
+    own = _for_many_graphs(dataset) if dataset.mini_batched else _for_one_graph(traits)
+    stopping, rounds = _stopping(traits), _MOST_ROUNDS
     if seconds:
         affordable = int(_LEARNER_SHARE * seconds / traits.epoch_seconds)
         # An epoch on one graph is a single step, so fewer than this would teach nothing.
@@ -45,7 +45,7 @@ def default_space(
             "high": 5e-3,
             "log": True,
         },
-        **_scalings(dataset, traits),
+        **_scalings(traits),
         **own,
         # These only make sense together, so a user who sets one gets the usual others.
         **({} if _STOPPING.intersection(given) else stopping),
@@ -63,7 +63,7 @@ def stretched(space: dict[str, Any], points: list[dict[str, Any]]) -> dict[str, 
     return space
 
 
-def _for_one_graph(dataset: Dataset, traits: Traits) -> dict[str, Any]:
+def _for_one_graph(traits: Traits) -> dict[str, Any]:
     space: dict[str, Any] = {
         "architecture": ["cheb", "gcn", "sage-mean", *["appnp", "gcnii"] * traits.homophilous],
         "layers": {"low": 2, "high": 3 if traits.words and traits.homophilous else 5},
@@ -73,7 +73,7 @@ def _for_one_graph(dataset: Dataset, traits: Traits) -> dict[str, Any]:
     }
     if not (traits.words and traits.few_labels):
         space |= {"embed": [False, True], "head": ["none", "linear"]}
-    if traits.few_labels and dataset.classifies_one_graph:
+    if traits.few_labels and traits.dataset.classifies_one_graph:
         space["self_training"] = [0.0, 1.0, 3.0]
     return space
 
@@ -92,16 +92,17 @@ def _for_many_graphs(dataset: Dataset) -> dict[str, Any]:
     return space
 
 
-def _scalings(dataset: Dataset, traits: Traits) -> dict[str, Any]:
+def _scalings(traits: Traits) -> dict[str, Any]:
     if traits.words:
         return {"feature_scaling": ["row-norm", "none"]}
     if traits.few_numbers:
         return {"feature_scaling": ["standard", "quantile"]}
-    return {"feature_scaling": ["standard", "none"]} if dataset.features.numeric.shape[1] else {}
+    numbers = traits.dataset.features.numeric.shape[1]
+    return {"feature_scaling": ["standard", "none"]} if numbers else {}
 
 
-def _stopping(dataset: Dataset, traits: Traits) -> dict[str, Any]:
-    if dataset.mini_batched:
+def _stopping(traits: Traits) -> dict[str, Any]:
+    if traits.dataset.mini_batched:
         return {"epochs": 80, "patience": 0, "schedule": "cosine"}
     # Stopping on the metric would fit a small validation set's noise.
     by_metric = not (traits.small_validation or traits.words)

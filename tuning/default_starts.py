@@ -3,12 +3,11 @@
 from typing import Any
 
 from ..boosting import Settings
-from ..data import Dataset
 from .traits import Traits
 
 
-def default_starts(dataset: Dataset, most_rounds: int) -> list[dict[str, Any]]:
-    traits = Traits.of(dataset)
+def default_starts(traits: Traits, most_rounds: int) -> list[dict[str, Any]]:
+    dataset = traits.dataset
     usual = Settings().for_dataset(dataset).model_dump() | {
         "booster": "independent",
         "shrinkage": 0.5,
@@ -18,7 +17,7 @@ def default_starts(dataset: Dataset, most_rounds: int) -> list[dict[str, Any]]:
         "weight_decay": 1e-6,
     }
     if dataset.mini_batched:
-        starts = _starts_for_many_graphs(dataset, traits)
+        starts = _starts_for_many_graphs(traits)
     elif traits.words and traits.few_labels and traits.homophilous:
         starts = _starts_for_few_labels(most_rounds)
     else:
@@ -26,10 +25,10 @@ def default_starts(dataset: Dataset, most_rounds: int) -> list[dict[str, Any]]:
     return [usual | start for start in starts]
 
 
-def _starts_for_many_graphs(dataset: Dataset, traits: Traits) -> list[dict[str, Any]]:
+def _starts_for_many_graphs(traits: Traits) -> list[dict[str, Any]]:
     summed = {"architecture": "cheb", "readout": "scaled-sum", "layers": 2, "width": 48}
     deep = {"architecture": "cheb", "cheb_order": 3, "layers": 4, "width": 48}
-    regression = dataset.labels.task == "regression"
+    regression = traits.dataset.labels.task == "regression"
     scaling = {"feature_scaling": "quantile"} if traits.few_numbers else {}
     return [
         summed if regression else summed | {"layers": 3, "dropout": 0.2},

@@ -14,6 +14,7 @@ from ..analysis.folder import Manifest, StudyFolder, remote_address
 from ..analysis.secrets import redacted
 from ..analysis.store import store_errors
 from ..data import InputError
+from .jobs import Material
 from .tracker import Tracker
 
 
@@ -24,8 +25,18 @@ class Launch:
     tracker: Tracker
     storage: str | None
 
-    def claim(self, identity: Mapping[str, Any]) -> None:
+    def claim(
+        self, material: Material, folds: int | None, seed: int, more: Mapping[str, Any]
+    ) -> None:
         """Refuse to mix results with those of other data or settings, then record ours."""
+        identity = {
+            "data": material.dataset.fingerprint,
+            "folds": folds,
+            "seed": seed,
+            "split": material.split_fingerprint,
+            "metric": material.dataset.metric,
+            **more,
+        }
         earlier = self.manifest.identity
         changed = [name for name in identity if earlier.get(name, identity[name]) != identity[name]]
         if changed and self.tracker.finished:

@@ -25,6 +25,7 @@ from .options import Request, SearchOptions
 from .resources import check_local_request
 from .space import Space
 from .study import open_study
+from .traits import Traits
 from .trial import MATERIAL
 from .trials import Trials
 
@@ -74,8 +75,8 @@ def search(
     check_local_request(options)
     dataset = load(data, **request.reading)
     announce_notes(dataset, listener)
-    materials = _materials(dataset, options)
-    defaults = stretched(default_space(dataset, options.time, given), options.start or [])
+    materials, traits = _materials(dataset, options), Traits(dataset)
+    defaults = stretched(default_space(traits, options.time, given), options.start or [])
     _checked_space(defaults | given, dataset, options)
 
     with launch(out, "search", options.tracking_uri, options.storage) as launched:
@@ -83,7 +84,7 @@ def search(
         with open_study(launched, options, dataset.metric) as study:
             starts = options.start
             if starts is None and not study.get_trials(deepcopy=False):
-                starts = default_starts(dataset, defaults["rounds"]["high"])
+                starts = default_starts(traits, defaults["rounds"]["high"])
             _enqueue_starts(study, space, starts or [])
             trials = Trials(study, launched.tracker, space, materials[MATERIAL], options, listener)
             finals = Finals(launched, materials, listener, _SPARE_SEEDS)
@@ -123,17 +124,8 @@ def _claim(
     """Check that this launch continues the folder's search. Its default space stays as it began."""
     manifest, dataset = launched.manifest, material.dataset
     begun = bool(launched.tracker.finished)
-    launched.claim(
-        {
-            "data": dataset.fingerprint,
-            "folds": options.folds,
-            "seed": options.seed,
-            "split": material.split_fingerprint,
-            "metric": dataset.metric,
-            "objective": options.objective,
-            "trial_seeds": options.trial_seeds,
-        }
-    )
+    scoring = {"objective": options.objective, "trial_seeds": options.trial_seeds}
+    launched.claim(material, options.folds, options.seed, scoring)
     defaults = manifest.default_space if begun else defaults
     space = _checked_space(defaults | given, dataset, options)
     if begun and (changed := space.differences(Space(defaults | manifest.given_space))):

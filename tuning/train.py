@@ -63,9 +63,7 @@ def train(
     material = Material(dataset, splits)
 
     with launch(out, "train", options.tracking_uri) as launched:
-        identity = {"data": dataset.fingerprint, "folds": options.folds, "seed": options.seed}
-        identity |= {"split": material.split_fingerprint, "metric": dataset.metric}
-        launched.claim(identity | settings.model_dump())
+        launched.claim(material, options.folds, options.seed, settings.model_dump())
         write_whole(
             launched.folder.settings_file, yaml.safe_dump(settings.in_effect(), sort_keys=False)
         )

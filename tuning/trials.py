@@ -6,23 +6,23 @@ from collections import Counter
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ..analysis.records import PREDICTIONS, Tag
+from ..analysis.records import Tag
 from ..boosting import Settings
 from ..data import METRICS
 from ..data.errors import TrainingError
-from .jobs import Failure, Listener, Material, Plan, Progress, Report
+from .jobs import Failure, Listener, Material, Plan, Progress
 from .options import SearchOptions
+from .resizing import lengthen_leader, promote_prefix
 from .space import Space
-from .study import STATES, trial_key
-from .tracker import OpenRun, Record, Tracker
+from .study import STATES
+from .tracker import OpenRun, Tracker
 from .traits import Traits
-from .trial import PREFIX_PREDICTIONS, Trial
+from .trial import Trial
 from .ui import run_link, trial_link
 
 _DEFAULT_TRIALS = 30
 _FAILURES_AT_START, _FAILURES_IN_A_ROW = 4, 10
 _CONFIRM_SEEDS = 2
-_SLACK = 1.2  # on an estimated time
 
 
 class Trials:
@@ -43,25 +43,29 @@ class Trials:
         self.single_objective = len(study.directions) == 1
         first = self.seeds[-1] + 1
         self.confirming_seeds = tuple(range(first, first + self._confirm_seeds()))
-        self.has_confirmed = any("confirmed" in trial.user_attrs for trial in self._finished())
-        self.done = self._done_at_start = len(self._finished())
+        self.has_confirmed = any("confirmed" in trial.user_attrs for trial in self.finished())
+        self.done = self._done_at_start = len(self.finished())
         self.best = max((t.values[0] for t in self.complete()), key=self.gain, default=None)
-        self.has_prefix = any("best_prefix" in trial.user_attrs for trial in self._finished())
+        self.has_prefix = any("best_prefix" in trial.user_attrs for trial in self.finished())
         self.running, self.failures_in_a_row = 0, 0
         self._spent_before: float = study.user_attrs.get("search_seconds", 0.0)
         self._started = self._clock_saved = time.time()
 
     @property
+    def _origin(self) -> float:
+        """When the search would have begun, had its launches followed each other without a gap."""
+        return self._started - self._spent_before
+
+    @property
     def deadline(self) -> float | None:
-        """When `time` runs out, counting earlier launches. It waits for something to ship."""
+        """When `time` runs out. It waits for something to ship."""
         if self.options.time is None or (self.best is None and not self.has_prefix):
             return None
-        return self._started + self.options.time - self._spent_before
+        return self._origin + self.options.time
 
     @property
     def seconds_left(self) -> float:
-        spent = self._spent_before + time.time() - self._started
-        return (self.options.time or float("inf")) - spent
+        return self._origin + (self.options.time or float("inf")) - time.time()
 
     @property
     def out_of_time(self) -> bool:
@@ -85,7 +89,7 @@ class Trials:
 
     def strongest_learners(self) -> list[Settings]:
         """The trials' settings, in order of how well their first learner did alone."""
-        scored = [trial for trial in self._finished() if 1 in trial.intermediate_values]
+        scored = [trial for trial in self.finished() if 1 in trial.intermediate_values]
         scored.sort(key=lambda trial: -self.gain(trial.intermediate_values[1]))
         return [Settings.of(trial.user_attrs["settings"]) for trial in scored]
 
@@ -95,12 +99,12 @@ class Trials:
         while (room := self._room()) or self.running:
             if not room:
                 yield None
-            elif not (room == 1 and not self._queued() and self._promote_prefix()):
-                self._lengthen_leader()
+            elif not (room == 1 and not self.queued() and promote_prefix(self)):
+                lengthen_leader(self)
                 self.running += 1
                 yield Trial(self, self.study.ask())
         if self.wanted is None or self.done < self.wanted or self.best is None:
-            self._promote_prefix()
+            promote_prefix(self)
         self._save_clock()
         if self.best is None:
             raise TrainingError("No trial ran all its rounds. Allow more --trials or --time.")
@@ -109,7 +113,7 @@ class Trials:
     def ended(self, trial: FrozenTrial, failure: Failure | None = None) -> None:
         self.running -= 1
         if trial.state in STATES.values():
-            self._count(trial)
+            self.count(trial)
         elif failure and not failure.out_of_time:
             self.failures_in_a_row += 1
             limit = _FAILURES_IN_A_ROW if self.done else _FAILURES_AT_START
@@ -139,13 +143,13 @@ class Trials:
         if options.confirm_seeds is not None:
             return options.confirm_seeds
         once = len(self.seeds) * len(self.material.splits) == 1
-        usual = once and self.wanted is None and Traits.of(self.material.dataset).small_validation
+        usual = once and self.wanted is None and Traits(self.material.dataset).small_validation
         return _CONFIRM_SEEDS if usual else 0
 
-    def _finished(self) -> list[FrozenTrial]:
+    def finished(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=list(STATES.values()))
 
-    def _queued(self) -> bool:
+    def queued(self) -> bool:
         """Whether a starting point or an interrupted trial still waits for its turn."""
         return bool(self.study.get_trials(deepcopy=False, states=[TrialState.WAITING]))
 
@@ -157,7 +161,7 @@ class Trials:
             float("inf") if self.wanted is None else max(self.wanted - self.done - self.running, 0)
         )
 
-    def _count(self, trial: FrozenTrial) -> None:
+    def count(self, trial: FrozenTrial) -> None:
         self.done, self.failures_in_a_row = self.done + 1, 0
         if trial.state == TrialState.COMPLETE and self.beats_best(trial.values[0]):
             self.best = trial.values[0]
@@ -167,87 +171,7 @@ class Trials:
 
     def _save_clock(self) -> None:
         self._clock_saved = time.time()
-        self.study.set_user_attr("search_seconds", self._spent_before + time.time() - self._started)
-
-    def _lengthen_leader(self) -> None:
-        """Late in a timed search, more rounds of the leader are a better bet than a new learner."""
-        limit = self.options.time
-        if self.wanted or self.best is None or not limit or self.seconds_left > limit / 2:
-            return
-        leader = self.winner()
-        if "rounds" not in leader.params or not self.single_objective or self._queued():
-            return
-        trained = self.tracker.finished.get(trial_key(leader.number))
-        tried = (each.user_attrs.get("lengthens") for each in self.study.get_trials(deepcopy=False))
-        if trained is None or leader.number in tried or "lengthens" in leader.user_attrs:
-            return
-        rounds, repeats = leader.params["rounds"], 1 + len(self.confirming_seeds) / len(self.seeds)
-        affordable = int(
-            rounds * self.seconds_left / (_SLACK * repeats * trained.metrics["seconds"])
-        )
-        longer = self.space.most("rounds", affordable)
-        if longer is not None and longer > rounds:
-            self.study.enqueue_trial(
-                leader.params | {"rounds": longer}, {"lengthens": leader.number}
-            )
-
-    def _promote_prefix(self) -> bool:
-        """If a shorter ensemble beat every whole one, give it the last place as a trial."""
-        prefixes = [
-            (trial.user_attrs.get("prefix_score", trial.intermediate_values[rounds]), trial, rounds)
-            for trial in self._finished()
-            if (rounds := trial.user_attrs.get("best_prefix"))
-        ]
-        if not prefixes:
-            return False
-        score, source, rounds = max(prefixes, key=lambda each: self.gain(each[0]))
-        if not self.beats_best(score):
-            return False
-        settings = Settings.of(source.user_attrs["settings"]).but(rounds=rounds)
-        key = f"prefix-{source.number}"
-        record = self.tracker.finished.get(key) or self._log_prefix(key, source, settings, score)
-        trial = optuna.create_trial(
-            value=score,
-            params={**source.params, "rounds": rounds},
-            distributions=source.distributions,
-            intermediate_values={
-                k: v for k, v in source.intermediate_values.items() if k <= rounds
-            },
-            user_attrs={
-                "settings": settings.model_dump(),
-                "prefix_of": source.number,
-                **self.links(record.run_id),
-            },
-        )
-        self.study.add_trial(trial)
-        number = self.study.get_trials(deepcopy=False)[-1].number
-        self.tracker.client.set_tag(record.run_id, Tag.TRIAL, str(number))
-        self._count(trial)
-        return True
-
-    def _log_prefix(
-        self, key: str, source: FrozenTrial, settings: Settings, score: float
-    ) -> Record:
-        source_run = source.user_attrs["mlflow_run_id"]
-        number = len(self.study.get_trials(deepcopy=False))
-        run = self.start_run(number, settings, key)
-        curves = {
-            name: {
-                m.step: m.value for m in self.tracker.client.get_metric_history(source_run, name)
-            }
-            for name in self.tracker.finished[trial_key(source.number)].metrics
-        }
-        curves["validation"][settings.rounds] = score
-        for rounds in range(1, settings.rounds + 1):
-            metrics = {name: curve[rounds] for name, curve in curves.items()}
-            self.tracker.log_round(run, Report(rounds, metrics, []), more=False)
-        content = self.tracker.artifact(source_run, PREFIX_PREDICTIONS)
-        reason = (
-            f"The first {settings.rounds} rounds of trial {source.number} beat every whole trial."
-        )
-        return self.tracker.finish(
-            run, {PREDICTIONS: content}, {Tag.OUTCOME: "complete", Tag.REASON: reason}
-        )
+        self.study.set_user_attr("search_seconds", time.time() - self._origin)
 
     def start_run(self, number: int, settings: Settings, key: str) -> OpenRun:
         name = f"trial {number:03}: {settings.architecture}, {settings.booster} x{settings.rounds}"
