@@ -1,13 +1,14 @@
 """Runs default searches, and prints the tables of docs/results.md. Each part resumes.
 
-`defaults` is a search with its final stage. `boosters` tunes sequential boosters and independent
-learners for the same time, and compares their winners. `samplers` sets the default sampler and
-pruner against random search without pruning, on validation scores.
+`defaults` is a search with its final stage. `boosters` follows it: it tunes sequential boosters and
+independent learners for the same time, and compares their winners. `samplers` sets the default
+sampler and pruner against random search without pruning, on validation scores.
 """
 
 import argparse
 import json
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -29,62 +30,112 @@ SOURCES = {
     "mutag": "MUTAG.zip",
     "molbace": "ogbg_molbace",
 }
+SEQUENTIAL = {"samme-r": 0.1, "gradient": 0.5}  # with a shrinkage to start from
+LEARNERS = 4
+SAMPLERS = {"default": {}, "random": {"sampler": "random", "pruner": "none"}}
 
 
 def run(*arguments: Any) -> Any:
     return json.loads(timed(*GNNBOOST, *arguments, "--json").output)
 
 
-def search(name: str, out: Path, time: str, *flags: Any) -> Any:
+def search(name: str, out: Path, time: str, **keys: Any) -> Any:
+    flags = [
+        flag for key, value in keys.items() for flag in ("--set", f"{key}={json.dumps(value)}")
+    ]
     return run("search", "--data", DATA / SOURCES[name], "--out", out, "--time", time, *flags)
 
 
-def defaults(name: str, out: Path, time: str) -> list[str]:
-    found = search(name, out, time)
+def side_by_side(name: str, out: Path, time: str, sides: dict[str, Any]) -> dict[str, Any]:
+    """Searches without controls, at once and on a core each, so that both meet the same load."""
+
+    def winner(side: str) -> Any:
+        keys = sides[side] | {"seeds": 0, "report": False, "concurrency": 1}
+        return search(name, out / side, time, **keys)["best"]
+
+    with ThreadPoolExecutor(len(sides)) as pool:
+        return dict(zip(sides, pool.map(winner, sides), strict=True))
+
+
+def study_in(folder: Path) -> optuna.Study:
+    return optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/optuna.db")
+
+
+def defaults(name: str, out: Path, time: str, seeds: int) -> list[str]:
+    found = search(name, out, time, seeds=seeds)
     best, trials = found["best"], found["trials"]
     scores = [found["validation"], found["test"], *found["controls"].values()]
     return [
-        f"{trials['complete'] + trials['pruned']} trials",
-        f"{best['architecture']}, {best['booster']} x{best['rounds']}",
+        f"{trials['complete'] + trials['pruned']}",
+        f"`{best['architecture']}`, `{best['booster']}` x{best['rounds']}",
         *(f"{score:.3f}" for score in scores),
     ]
 
 
-def boosters(name: str, out: Path, time: str) -> list[str]:
-    served = serving(load(DATA / SOURCES[name]).labels.task)
-    sequential = json.dumps([each for each in ("samme-r", "gradient") if each in served])
-    tuning = ("--seeds", 0, "--set", "report=false")
-    ranged = f"booster={sequential}", "rounds={low: 2, high: 8}"
-    boosted = search(name, out / "boosted", time, *tuning, *ranged)["best"]
-    alike = "booster=independent", f"rounds={boosted['rounds']}"
-    independent = search(name, out / "independent", time, *tuning, *alike)["best"]
+def leaders(study: optuna.Study) -> list[dict[str, Any]]:
+    """The best boosted trial and the best unboosted one, without their rounds."""
+    complete = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])
+    complete.sort(key=lambda trial: trial.value, reverse=study.direction.name == "MAXIMIZE")
+    best: dict[bool, dict[str, Any]] = {}
+    for trial in complete:
+        best.setdefault(trial.params["booster"] in SEQUENTIAL, trial.params)
+    return [{k: v for k, v in params.items() if k != "rounds"} for params in best.values()]
 
-    models = {"boosted": boosted, "independent": independent}
-    grid = {"datasets": {name: {"data": str(DATA / SOURCES[name])}}, "configurations": models}
-    (out / "grid.yaml").write_text(json.dumps(grid | {"seed": 1000}))
-    run("experiment", out / "grid.yaml", "--out", out / "final")
-    (row,) = run("analyze", out / "final", "--no-report")["differences"]
+
+def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
+    """Both sides start from the same learners: the default search's best of either kind."""
+    served = serving(load(DATA / SOURCES[name]).labels.task)
+    sequential = [each for each in SEQUENTIAL if each in served]
+    starts = leaders(study_in(out.parents[1] / "defaults" / name))
+    boosted_starts = [
+        start | {"booster": each, "shrinkage": SEQUENTIAL[each]}
+        if start["booster"] != each
+        else start
+        for start in starts
+        for each in (sequential if start["booster"] == "independent" else [start["booster"]])
+    ]
+    sides = {
+        "boosted": {"booster": sequential, "start": boosted_starts},
+        "independent": {
+            "booster": "independent",
+            "start": [start | {"booster": "independent"} for start in starts],
+        },
+    }
+    found = side_by_side(name, out, time, {k: v | {"rounds": LEARNERS} for k, v in sides.items()})
+    boosted, independent = found["boosted"], found["independent"]
+
+    def against(control: dict[str, Any]) -> str:
+        grid = {
+            "datasets": {name: {"data": str(DATA / SOURCES[name])}},
+            "configurations": {"boosted": boosted, "independent": control},
+        }
+        (out / "grid.yaml").write_text(json.dumps(grid | {"seed": 1000, "report": False}))
+        run("experiment", out / "grid.yaml", "--out", out / "final", "--seeds", seeds)
+        tables = run("analyze", out / "final", "--no-report")
+        (row,), scores = tables["differences"], {m["model"]: m["test"] for m in tables["models"]}
+        return (
+            f"{scores['boosted']:.3f} against {scores['independent']:.3f} with self-training "
+            f"{control['self_training']:g}: {row['difference']:+.3f} ({row['low']:+.3f} to "
+            f"{row['high']:+.3f}), {row['outcome']}, at {row['cost_ratio']:.1f} times the cost"
+        )
+
+    weights = dict.fromkeys([independent["self_training"], boosted["self_training"], 0])
     return [
-        f"{boosted['booster']} x{boosted['rounds']}",
-        f"self-training {boosted['self_training']:g} and {independent['self_training']:g}",
-        f"{row['difference']:+.3f} ({row['low']:+.3f} to {row['high']:+.3f})",
-        row["outcome"],
+        f"`{boosted['architecture']}`, `{boosted['booster']}`, {boosted['self_training']:g}",
+        *(against(independent | {"self_training": weight}) for weight in weights),
     ]
 
 
-def samplers(name: str, out: Path, time: str) -> list[str]:
-    sides = {"default": [], "random": ["--sampler", "random", "--pruner", "none"]}
-    scores: dict[str, list[float]] = {side: [] for side in sides}
-    for seed in (0, 10, 20):
-        for side, flags in sides.items():
-            folder = out / f"{side}-{seed}"
-            search(
-                name, folder, time, *flags, "--seed", seed, "--seeds", 0, "--set", "report=false"
-            )
-            study = optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/optuna.db")
-            scores[side].append(study.best_value)
+def samplers(name: str, out: Path, time: str, seeds: int) -> list[str]:
+    """Without starting points, which would take most of a short search and be the same in both."""
+    scores: dict[str, list[float]] = {side: [] for side in SAMPLERS}
+    for seed in range(0, 10 * seeds, 10):  # far enough apart to share no confirming seed
+        folder = out / f"seed-{seed}"
+        sides = {side: keys | {"seed": seed, "start": []} for side, keys in SAMPLERS.items()}
+        for side in side_by_side(name, folder, time, sides):
+            scores[side].append(study_in(folder / side).best_value)
     return [
-        f"{side} {statistics.mean(found):.4f} ({', '.join(f'{each:.4f}' for each in found)})"
+        f"{side} {statistics.mean(found):.3f} ({', '.join(f'{each:.3f}' for each in found)})"
         for side, found in scores.items()
     ]
 
@@ -95,8 +146,10 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("datasets", nargs="+", choices=SOURCES)
     parser.add_argument("--time", default="10m")
+    parser.add_argument("--seeds", type=int, default=10, help="final seeds, or searches a side")
     parser.add_argument("--out", type=Path, default=Path("runs/accuracy"))
     options = parser.parse_args()
     for dataset in options.datasets:
-        cells = parts[options.part](dataset, options.out / options.part / dataset, options.time)
+        folder = options.out / options.part / dataset
+        cells = parts[options.part](dataset, folder, options.time, options.seeds)
         print(f"| {' | '.join([dataset, *cells])} |", flush=True)
