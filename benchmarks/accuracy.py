@@ -112,7 +112,8 @@ def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
         (out / "grid.yaml").write_text(json.dumps(grid | {"seed": 1000, "report": False}))
         run("experiment", out / "grid.yaml", "--out", out / "final", "--seeds", seeds)
         tables = run("analyze", out / "final", "--no-report")
-        (row,), scores = tables["differences"], {m["model"]: m["test"] for m in tables["models"]}
+        (row,) = (each for each in tables["differences"] if each["against"] == "independent")
+        scores = {model["model"]: model["test"] for model in tables["models"]}
         return (
             f"{scores['boosted']:.3f} against {scores['independent']:.3f} with self-training "
             f"{control['self_training']:g}: {row['difference']:+.3f} ({row['low']:+.3f} to "
