@@ -121,6 +121,7 @@ def downloads() -> dict[str, Download]:
         _from_pyg("amazon-computers", "Amazon", "amazon_electronics_computers.npz"),
         _from_pyg("coauthor-cs", "Coauthor", "ms_academic_cs.npz"),
         _from_pyg("coauthor-physics", "Coauthor", "ms_academic_phy.npz"),
+        _from_pyg("tolokers", "HeterophilousGraphDataset", "tolokers.npz"),
         *map(_tu, _COMMON_TU_SETS),
         _zinc(),
         _superpixels("mnist", "MNIST_v2"),

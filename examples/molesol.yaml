@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/molesol.yaml --out runs/winner
+# What a default ten-minute search chose:  gnnboost train examples/molesol.yaml --out runs/molesol-winner
 data: ogbg-molesol
 
 architecture: cheb

@@ -55,6 +55,7 @@ def zipped(path, folder, inside):
         ("amazon_computers", "amazon_computers.npz", "amazon_electronics_computers.npz"),
         ("coauthor-cs", "coauthor_cs.npz", "ms_academic_cs.npz"),
         ("coauthor-physics", "coauthor_physics.npz", "ms_academic_phy.npz"),
+        ("tolokers", "tolokers.npz", "tolokers.npz"),
         ("mutag", "MUTAG.zip", "MUTAG.zip"),
         ("tu:ENZYMES", "ENZYMES.zip", "ENZYMES.zip"),
         ("ogbg-molbace", "ogbg_molbace", "bace.zip"),

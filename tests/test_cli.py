@@ -9,7 +9,8 @@ import pytest
 import torch
 from samples import ROOT, people, runs_of, write_tables
 
-from gnnboost.boosting import Ensemble
+from gnnboost.boosting import Ensemble, Settings
+from gnnboost.data import catalogue
 from gnnboost.tuning.options import Request, SearchOptions, read_file
 from gnnboost.tuning.space import Space
 
@@ -61,6 +62,15 @@ def test_init_writes_a_file_that_is_valid_also_with_every_line_switched_on(cli, 
     request = Request.of(SearchOptions, values)
     assert request.options.time == 600
     assert Space(request.settings).distributions["learning_rate"].low == 1e-3
+
+
+@pytest.mark.parametrize(
+    "name", ["cora", "citeseer", "amazon-photo", "coauthor-cs", "tolokers", "molesol"]
+)
+def test_a_shipped_winner_names_its_data_and_leaves_nothing_to_the_defaults(name):
+    values = read_file(ROOT / "examples" / f"{name}.yaml")
+    assert catalogue.find(values.pop("data"))
+    assert Settings.of(values).in_effect() == values
 
 
 def test_a_setting_given_twice_in_a_file_is_named(cli, tmp_path):

@@ -1,0 +1,29 @@
+# What a default ten-minute search chose:  gnnboost train examples/citeseer.yaml --out runs/citeseer-winner
+data: citeseer
+
+architecture: appnp
+booster: samme-r
+rounds: 7
+shrinkage: 0.04068235981751511
+self_training: 3.0
+width: 32
+layers: 2
+teleport: 0.27594475183722794
+pagerank_steps: 16
+norm: none
+residual: false
+embed: false
+head: none
+readout: mean
+feature_scaling: row-norm
+label_inputs: false
+dropout: 0.23442562829960883
+input_dropout: 0.6978901536399853
+edge_dropout: 0.09756557364673704
+learning_rate: 0.02921470133384308
+weight_decay: 0.003001351745688854
+schedule: constant
+epochs: 300
+patience: 30
+stop_on: loss
+batch_size: 128
