@@ -7,6 +7,7 @@ from ..data.labels import Task
 from .objective import probabilities
 
 _LOG_FACTORS = (-25.0, 7.0)
+_LEAST_MEAN_LOGIT = 0.05
 _MOST_ITEMS = 10_000
 _STEPS = 18
 
@@ -26,7 +27,12 @@ def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
         middle = (low + high) / 2
         slope = np.nansum((probabilities(logits * np.exp(middle), task) - truth) * logits)
         low, high = (low, middle) if slope > 0 else (middle, high)
-    return float(np.exp((low + high) / 2))
+
+    # Where these items' class shares are unlike the training items', the least loss can lie at
+    # zero. Every probability would then round to one value, and ranks and classes would be lost.
+    centred = logits - logits.mean(axis=1, keepdims=True) if task == "classification" else logits
+    least = _LEAST_MEAN_LOGIT / (np.abs(centred).mean() or 1.0)
+    return float(max(np.exp((low + high) / 2), least))
 
 
 def unshrinking_factor(scores: Array, targets: Array) -> float:

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from gnnboost.boosting.boosters import BOOSTERS, Tally
 from gnnboost.boosting.calibration import calibration_factor
+from gnnboost.boosting.objective import probabilities
 
 
 def start(name, labels, shrinkage=1.0):
@@ -55,9 +56,9 @@ def test_200_rounds_of_huge_logits_stay_finite(name, learner):
         logits = np.where(np.eye(3)[guesses] == 1, 1e4, -1e4).astype(np.float32)
         scores = tally.add(logits, booster.judge(logits))
         assert booster.sample_weights().sum() == pytest.approx(1)
-    probabilities = softmax(scores * calibration_factor(scores, labels, "classification"), axis=1)
-    assert 1e-5 < probabilities.min() <= probabilities.max() < 0.999
-    assert learner != "perfect" or (probabilities.argmax(1) == labels).all()
+    chances = softmax(scores * calibration_factor(scores, labels, "classification"), axis=1)
+    assert 1e-5 < chances.min() <= chances.max() < 0.999
+    assert learner != "perfect" or (chances.argmax(1) == labels).all()
 
 
 def test_m1_needs_a_majority_where_samme_needs_only_better_than_chance():
@@ -76,6 +77,21 @@ def test_bagging_draws_bootstraps_and_mixed_draws_each_learner_equally():
     names, counts = np.unique([mixed.architecture("gat") for _ in range(900)], return_counts=True)
     assert names.tolist() == ["edges-gcn", "features", "gat"]
     assert counts == pytest.approx([300] * 3, abs=45)
+
+
+@pytest.mark.parametrize("task", ["classification", "multitask"])
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
+def test_calibration_keeps_ranks_and_classes_when_validation_has_other_class_shares(task, scale):
+    ranked = scale * np.linspace(-3, 0.5, 200)  # mostly "no", as in training
+    labels = (np.arange(200) >= 20).astype(int)  # mostly "yes", in the same order
+    if task == "classification":
+        logits = np.column_stack([0 * ranked, ranked])
+    else:
+        logits, labels = ranked[:, None], labels[:, None].astype(float)
+    factor = calibration_factor(logits, labels, task)
+    stored = probabilities(logits * factor, task).astype(np.float32)[:, -1]
+    assert (np.diff(stored) > 0).all()
+    assert ((stored > 0.5) == (ranked > 0)).all()
 
 
 def test_calibration_finds_the_true_temperature():
