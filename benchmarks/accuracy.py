@@ -33,6 +33,9 @@ SOURCES = {
 SEQUENTIAL = {"samme-r": 0.1, "gradient": 0.5}  # with a shrinkage to start from
 LEARNERS = 4
 SAMPLERS = {"default": {}, "random": {"sampler": "random", "pruner": "none"}}
+# Cheap trials give a short search about as many as a real one has. Starting points would be the
+# same on both sides, and take most of the time.
+MINIATURE = {"start": [], "confirm_seeds": 0, "epochs": 40, "patience": 10, "width": [16, 32]}
 
 
 def run(*arguments: Any) -> Any:
@@ -128,16 +131,17 @@ def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
 
 
 def samplers(name: str, out: Path, time: str, seeds: int) -> list[str]:
-    """Without starting points, which would take most of a short search and be the same in both."""
-    scores: dict[str, list[float]] = {side: [] for side in SAMPLERS}
-    for seed in range(0, 10 * seeds, 10):  # far enough apart to share no confirming seed
+    studies: dict[str, list[optuna.Study]] = {side: [] for side in SAMPLERS}
+    for seed in range(seeds):
         folder = out / f"seed-{seed}"
-        sides = {side: keys | {"seed": seed, "start": []} for side, keys in SAMPLERS.items()}
+        sides = {side: keys | MINIATURE | {"seed": seed} for side, keys in SAMPLERS.items()}
         for side in side_by_side(name, folder, time, sides):
-            scores[side].append(study_in(folder / side).best_value)
+            studies[side].append(study_in(folder / side))
     return [
-        f"{side} {statistics.mean(found):.3f} ({', '.join(f'{each:.3f}' for each in found)})"
-        for side, found in scores.items()
+        f"{statistics.mean(study.best_value for study in found):.3f} "
+        f"({', '.join(f'{study.best_value:.3f}' for study in found)}) | "
+        f"{statistics.mean(len(study.trials) for study in found):.0f}"
+        for found in studies.values()
     ]
 
 
