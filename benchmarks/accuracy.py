@@ -29,24 +29,27 @@ SOURCES = {
     "chameleon": "chameleon_filtered.npz",
     "mutag": "MUTAG.zip",
     "molbace": "ogbg_molbace",
+    "facebook": "facebook",
+    "proteins": "PROTEINS.zip",
+    "moltox21": "ogbg_moltox21",
 }
+READING = {"facebook": {"label": "page_type"}}
 SEQUENTIAL = {"samme-r": 0.1, "gradient": 0.5}  # with a shrinkage to start from
 LEARNERS = 4
 SAMPLERS = {"default": {}, "random": {"sampler": "random", "pruner": "none"}}
-# Cheap trials give a short search about as many as a real one has. Starting points would be the
-# same on both sides, and take most of the time.
-MINIATURE = {"start": [], "confirm_seeds": 0, "epochs": 40, "patience": 10, "width": [16, 32]}
 
 
 def run(*arguments: Any) -> Any:
     return json.loads(timed(*GNNBOOST, *arguments, "--json").output)
 
 
+def source(name: str) -> dict[str, str]:
+    return {"data": str(DATA / SOURCES[name]), **READING.get(name, {})}
+
+
 def search(name: str, out: Path, time: str, **keys: Any) -> Any:
-    flags = [
-        flag for key, value in keys.items() for flag in ("--set", f"{key}={json.dumps(value)}")
-    ]
-    return run("search", "--data", DATA / SOURCES[name], "--out", out, "--time", time, *flags)
+    lines = [f"{key}={json.dumps(value)}" for key, value in (source(name) | keys).items()]
+    return run("search", "--out", out, "--time", time, "--set", *lines)
 
 
 def side_by_side(name: str, out: Path, time: str, sides: dict[str, Any]) -> dict[str, Any]:
@@ -87,7 +90,7 @@ def leaders(study: optuna.Study) -> list[dict[str, Any]]:
 
 def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
     """Both sides start from the same learners: the default search's best of either kind."""
-    served = serving(load(DATA / SOURCES[name]).labels.task)
+    served = serving(load(DATA / SOURCES[name], **READING.get(name, {})).labels.task)
     sequential = [each for each in SEQUENTIAL if each in served]
     starts = leaders(study_in(out.parents[1] / "defaults" / name))
     boosted_starts = [
@@ -109,7 +112,7 @@ def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
 
     def against(control: dict[str, Any]) -> str:
         grid = {
-            "datasets": {name: {"data": str(DATA / SOURCES[name])}},
+            "datasets": {name: source(name)},
             "configurations": {"boosted": boosted, "independent": control},
         }
         (out / "grid.yaml").write_text(json.dumps(grid | {"seed": 1000, "report": False}))
@@ -131,10 +134,11 @@ def boosters(name: str, out: Path, time: str, seeds: int) -> list[str]:
 
 
 def samplers(name: str, out: Path, time: str, seeds: int) -> list[str]:
+    """Neither side has the starting points, which are no sampler's work."""
     studies: dict[str, list[optuna.Study]] = {side: [] for side in SAMPLERS}
     for seed in range(seeds):
         folder = out / f"seed-{seed}"
-        sides = {side: keys | MINIATURE | {"seed": seed} for side, keys in SAMPLERS.items()}
+        sides = {side: keys | {"start": [], "seed": seed} for side, keys in SAMPLERS.items()}
         for side in side_by_side(name, folder, time, sides):
             studies[side].append(study_in(folder / side))
     return [
