@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := $(addprefix -p gnnboost.,data models boosting tuning analysis cli)
+PACKAGES := $(addprefix -p gnnboost.,data models boosting store tuning analysis cli)
 
 .PHONY: install demo test lint types gpu
 

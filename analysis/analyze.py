@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..data import InputError
+from ..data.files import write_whole
+from ..store.folder import StudyFolder, remote_address
+from ..store.records import Tag
+from ..store.tracking import find_runs, open_client, store_errors, write_artifacts
 from .exports import export
 from .findings import Findings, tabulate
-from .folder import StudyFolder, remote_address, write_whole
-from .records import Tag
 from .results import Study, compare
-from .store import find_runs, open_client, store_errors, write_artifacts
 from .verdict import verdict
 
 if TYPE_CHECKING:

@@ -1,12 +1,12 @@
 """Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..data.files import write_csv
 from .findings import Row
 from .results import Comparison
 
@@ -14,28 +14,6 @@ _LATEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}",
 }  # fmt: skip
-
-
-def write_csv(columns: Mapping[str, Any], path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    import pyarrow.csv
-
-    def inert(column: Any) -> Any:
-        if not pa.types.is_string(column.type):
-            return column
-        risky = pc.and_not(
-            pc.match_substring_regex(column, r"^(\s*[=+\-@]|[\t\r])"),
-            pc.match_substring_regex(column, r"^[+-]?\d*\.?\d+$"),
-        )
-        return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
-
-    names = inert(pa.array(list(columns))).to_pylist()
-    table = pa.table([inert(pa.array(column)) for column in columns.values()], names)
-    partial = path.with_name(f".{path.name}.partial")
-    pyarrow.csv.write_csv(table, partial)
-    partial.replace(path)
 
 
 def cell(value: Any) -> str:

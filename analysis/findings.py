@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..data import METRICS
+from ..store.records import TEST_WITHOUT_EDGES
 from .intervals import difference_interval, resampled_scores
-from .records import TEST_WITHOUT_EDGES
 from .results import Comparison, Model
 from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 

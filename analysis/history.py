@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Array
-from .records import Tag
+from ..store.records import Tag
 from .results import Study
 
 _LEAST_TRIALS = 8

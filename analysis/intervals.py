@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data import METRICS
 from ..data.arrays import Array
 from .results import Comparison, Model
 
@@ -20,7 +19,7 @@ def resampled_scores(comparison: Comparison, models: Sequence[Model]) -> list[Ar
 
     The samples are shared, since the models met the same items.
     """
-    random, labels, metric = np.random.default_rng(0), comparison.labels, METRICS[comparison.metric]
+    random, labels, metric = np.random.default_rng(0), comparison.labels, comparison.items.scorer
     if not comparison.classified or metric.by_column:
         # These metrics are worked out afresh for every sample and seed, so they get fewer samples.
         samples = random.integers(len(labels), size=(_ITEM_SAMPLES // 4, len(labels)))

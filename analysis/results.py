@@ -10,9 +10,9 @@ import numpy as np
 from ..data import METRICS, InputError
 from ..data.arrays import Array
 from ..data.errors import listing
-from .records import PREDICTIONS, Items, Tag, items_artifact, read_items, read_predictions
+from ..store.records import PREDICTIONS, Items, Tag, items_artifact, read_items, read_predictions
+from ..store.tracking import read_artifact
 from .solvable import seeds_needed, solving_threshold
-from .store import read_artifact
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

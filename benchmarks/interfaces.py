@@ -17,8 +17,8 @@ from commands import GNNBOOST, timed
 from workloads import random_graph
 
 from gnnboost.analysis import analyze
-from gnnboost.analysis.records import Tag
 from gnnboost.data import load
+from gnnboost.store.records import Tag
 from gnnboost.tuning import predict, train
 from gnnboost.tuning.jobs import Job, Material, Report
 from gnnboost.tuning.launch import launch

@@ -10,6 +10,6 @@ def constant_outputs(dataset: Dataset, train: Array) -> Array:
     """The one row of outputs that fits the training labels best: shares, a mean or a median."""
     labels = dataset.labels.values[train]
     if dataset.labels.task == "classification":
-        return np.bincount(labels, minlength=len(dataset.labels.names)) / len(labels)
+        return np.bincount(labels, minlength=len(dataset.output_names)) / len(labels)
     average = np.ma.median if dataset.metric == "mae" else np.ma.mean
     return np.asarray(average(np.ma.masked_invalid(labels), axis=0).filled(0))

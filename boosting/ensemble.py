@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data import METRICS, Dataset, InputError, Labels, load
+from ..data import Dataset, InputError, Labels, load
 from ..data.arrays import Array
 from ..data.encoding import Encoding, Inputs
 from ..data.known_labels import KnownLabels
@@ -194,7 +194,7 @@ class Ensemble:
         if list(dataset.labels.names) != self.label_names:
             raise InputError(f"{dataset.name} does not have the labels that the model predicts.")
         items = dataset.split.parts[part]
-        return METRICS[dataset.metric](dataset.labels.values[items], self.outputs(dataset, items))
+        return dataset.scorer(dataset.labels.values[items], self.outputs(dataset, items))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         state = torch.nn.ModuleList(self.learners).state_dict()

@@ -9,7 +9,7 @@ from scipy import special
 from torch import Tensor
 from torch.nn import functional
 
-from ..data import METRICS, Dataset
+from ..data import Dataset
 from ..data.arrays import Array
 from ..data.labels import Task
 from ..models.sparse import to_tensor
@@ -26,7 +26,7 @@ class Target(BaseModel):
     @classmethod
     def of(cls, dataset: Dataset) -> "Target":
         labels = dataset.labels
-        target = cls(task=labels.task, names=list(labels.names))
+        target = cls(task=labels.task, names=list(dataset.output_names))
         if labels.task == "regression":
             trained = np.ma.masked_invalid(labels.values[dataset.split.train].astype(np.float64))
             spreads = trained.std(axis=0).filled(0)
@@ -68,7 +68,7 @@ class Objective:
 
     def __init__(self, dataset: Dataset, target: Target, device: torch.device) -> None:
         split, self.target, self.device = dataset.split, target, device
-        self.metric, self.absolute = METRICS[dataset.metric], dataset.metric == "mae"
+        self.metric, self.absolute = dataset.scorer, dataset.metric == "mae"
         self.train, self.items = split.train, dataset.items
         self.validation_labels = dataset.labels.values[split.validation]
         seen = np.concatenate([split.train, split.validation])

@@ -1,6 +1,5 @@
 """The saved form of an ensemble: `model.json` and `weights.safetensors`. Neither can run code."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch import Tensor
 from ..data import DataOptions, InputError
 from ..data.dataset import Level
 from ..data.encoding import Encoding
+from ..data.files import replacing
 from ..data.known_labels import KnownLabels
 from ..data.versioned import read_versioned
 from .objective import Target
@@ -47,12 +47,9 @@ class Description(BaseModel):
 def write_model(folder: Path, description: Description, weights: dict[str, Tensor]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Both files are complete before either replaces an earlier model's.
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        scratch = Path(name)
-        (scratch / _WEIGHTS).write_bytes(safetensors.torch.save(weights))
-        (scratch / _DESCRIPTION).write_text(description.model_dump_json(), encoding="utf-8")
-        for file in (_WEIGHTS, _DESCRIPTION):
-            (scratch / file).replace(folder / file)
+    with replacing(folder / _DESCRIPTION) as described, replacing(folder / _WEIGHTS) as weighed:
+        weighed.write_bytes(safetensors.torch.save(weights))
+        described.write_text(description.model_dump_json(), encoding="utf-8")
 
 
 def read_model(folder: Path) -> tuple[Description, dict[str, Tensor]]:

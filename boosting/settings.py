@@ -131,7 +131,7 @@ class Settings(BaseModel):
         check_booster(values["booster"], dataset.labels.task)
         values.setdefault("shrinkage", BOOSTERS[values["booster"]].usual_shrinkage)
         if self.width == "thesis":
-            sizes = dataset.features.width, len(dataset.labels.names)
+            sizes = dataset.features.width, len(dataset.output_names)
             values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
         for name in ("label_inputs", "self_training"):
             if values[name] and not dataset.classifies_one_graph:

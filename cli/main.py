@@ -19,10 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, as_json = flags.pop("command"), flags.pop("json", False)
     resumable = f"\n{_CONTINUE}" if name in _RESUMABLE else ""
 
-    from ..analysis.secrets import redacted
-    from ..analysis.store import StoreError
     from ..data import InputError
     from ..data.errors import TrainingError
+    from ..store.secrets import redacted
+    from ..store.tracking import StoreError
     from . import commands
 
     earlier = signal.signal(signal.SIGTERM, _interrupt)

@@ -13,7 +13,7 @@ from .edges import Edges
 from .errors import InputError
 from .features import Features
 from .labels import Labels
-from .metrics import METRICS, check_metric, default_metric
+from .metrics import Metric, check_metric, default_metric, metric_for
 from .options import DataOptions
 from .splits import Split
 
@@ -65,6 +65,16 @@ class Dataset:
         return self.splits[0]
 
     @property
+    def scorer(self) -> Metric:
+        """The metric, looking for this dataset's positive class."""
+        return metric_for(self.metric, self.labels.names, self.labels.positive)
+
+    @property
+    def output_names(self) -> tuple[str | int, ...]:
+        """The classes or targets that a model has an output for."""
+        return self.labels.names
+
+    @property
     def mini_batched(self) -> bool:
         return self.edges.graphs > 1
 
@@ -85,7 +95,7 @@ class Dataset:
         vars(dataset)["fingerprint"] = self.fingerprint  # no split changes it, so hash only once
         for part in ("validation", "test"):
             blank = np.zeros((len(split.parts[part]), len(self.labels.names)))
-            if np.isnan(METRICS[metric](self.labels.values[split.parts[part]], blank)):
+            if np.isnan(dataset.scorer(self.labels.values[split.parts[part]], blank)):
                 raise InputError(
                     f"{metric} is undefined on the {part} part, which holds a single class. "
                     "Choose another --split or --metric."
@@ -95,7 +105,7 @@ class Dataset:
     def score(self, outputs: Array, part: str) -> float:
         """The dataset's metric on one part of the split, given outputs for all items."""
         items = self.split.parts[part]
-        return METRICS[self.metric](self.labels.values[items], outputs[items])
+        return self.scorer(self.labels.values[items], outputs[items])
 
     def graphs_of(self, items: Array) -> Array:
         """The graphs that are, or that hold, these items."""
@@ -129,6 +139,7 @@ class Dataset:
             "features": self.features.count,
             "classes": len(self.labels.names) if classified else None,
             "label_names": list(self.labels.names),
+            "positive": self.labels.positive,
             "unlabelled": int((~self.labels.known).sum()),
             "split": {name: len(part) for name, part in self.split.parts.items()},
             "fingerprint": self.fingerprint,

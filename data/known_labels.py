@@ -28,7 +28,7 @@ class KnownLabels(BaseModel):
         return cls(
             ids=ids[train].tolist(),
             classes=dataset.labels.values[train].tolist(),
-            class_count=len(dataset.labels.names),
+            class_count=len(dataset.output_names),
             sampled_edges=list(zip(*ends, strict=True)),
         )
 

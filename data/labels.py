@@ -23,6 +23,7 @@ class Labels:
     task: Task
     values: Array
     names: tuple[str | int, ...]
+    positive: str | int | None = None  # of two classes, the one that is looked for
 
     @classmethod
     def classes(cls, values: Array, known: Array | None = None) -> "Labels":

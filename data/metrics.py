@@ -1,7 +1,7 @@
 """Scores. Each takes the true labels and the model's outputs: probabilities, or numbers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,9 +26,8 @@ def _balanced_accuracy(truth: Array, outputs: Array) -> float:
 
 def _over_columns(score: Callable[[Array, Array], float], truth: Array, outputs: Array) -> float:
     """The mean score of the columns that have one, as OGB averages its tasks."""
-    if truth.ndim == 1:  # each class against the rest; of two classes, the second is the positive
-        classes = np.arange(outputs.shape[1])[1 if outputs.shape[1] == 2 else 0 :]
-        truth, outputs = (truth[:, None] == classes).astype(float), outputs[:, classes]
+    if truth.ndim == 1:  # each class against the rest
+        truth = (truth[:, None] == np.arange(outputs.shape[1])).astype(float)
     columns = zip(truth.T, outputs.T, ~np.isnan(truth.T), strict=True)
     scores = np.array([score(y[known], p[known]) for y, p, known in columns if known.any()])
     defined = scores[~np.isnan(scores)]
@@ -71,9 +70,12 @@ class Metric:
     tasks: tuple[Task, ...]
     by_column: bool = True
     maximise: bool = True
+    positive: int = 1  # of two classes, the one that is looked for
 
     def __call__(self, truth: Array, outputs: Array) -> float:
         """The score, or NaN where the labels leave it undefined."""
+        if self.by_column and truth.ndim == 1 and outputs.shape[1] == 2:
+            return self.function(truth == self.positive, outputs[:, self.positive])
         if self.by_column:
             return _over_columns(self.function, truth, outputs)
         return self.function(truth, outputs)
@@ -91,6 +93,11 @@ METRICS = {
     "mae": Metric(_mae, ("regression",), maximise=False),
     "rmse": Metric(_rmse, ("regression",), maximise=False),
 }
+
+
+def metric_for(name: str, names: Sequence[str | int], positive: str | int | None) -> Metric:
+    """The metric that looks for the class `positive` among `names`, or else for the second."""
+    return replace(METRICS[name], positive=1 if positive is None else names.index(positive))
 
 
 def check_metric(name: str, task: Task) -> None:

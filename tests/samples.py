@@ -14,9 +14,9 @@ import optuna
 import pandas as pd
 from hypothesis import strategies as st
 
-from gnnboost.analysis.folder import StudyFolder
-from gnnboost.analysis.store import find_runs, open_client
 from gnnboost.data import Dataset, Features, Labels, clean_edges, load
+from gnnboost.store.folder import StudyFolder
+from gnnboost.store.tracking import find_runs, open_client
 
 ROOT = Path(__file__).parent.parent
 TASKS = ("nodes", "nodes-in-sets", "graphs", "regression", "multitask")

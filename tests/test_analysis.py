@@ -10,7 +10,7 @@ from samples import people, runs_of, toy
 
 from gnnboost.analysis import analyze
 from gnnboost.analysis.intervals import difference_interval, resampled_scores
-from gnnboost.data import InputError, load
+from gnnboost.data import METRICS, InputError, load
 from gnnboost.tuning import predict, train
 
 TINY = {"rounds": 2, "epochs": 4, "width": 8}
@@ -70,7 +70,8 @@ def test_a_collapsed_model_is_flagged(tmp_path):
 
 def test_intervals_seldom_call_equal_models_different():
     random, labels, excluded = np.random.default_rng(0), np.zeros(300, int), 0
-    comparison = SimpleNamespace(labels=labels, metric="accuracy", classified=True)
+    items = SimpleNamespace(scorer=METRICS["accuracy"])
+    comparison = SimpleNamespace(labels=labels, metric="accuracy", classified=True, items=items)
     for _ in range(40):
         # Each model finds its own items easy, which resampling seeds alone cannot see.
         first, second = (

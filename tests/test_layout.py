@@ -11,9 +11,10 @@ MAY_IMPORT = {
     "data": set(),
     "models": {"data"},
     "boosting": {"data", "models"},
-    "analysis": {"data"},
-    "tuning": {"data", "models", "boosting", "analysis"},
-    "cli": {"data", "analysis", "tuning"},
+    "store": {"data"},
+    "analysis": {"data", "store"},
+    "tuning": {"data", "models", "boosting", "store", "analysis"},
+    "cli": {"data", "store", "analysis", "tuning"},
 }
 FORBIDDEN = dict.fromkeys(("data", "models", "boosting"), frozenset({"ray", "optuna", "mlflow"}))
 FORBIDDEN["analysis"] = frozenset({"ray", "torch"})

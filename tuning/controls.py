@@ -3,10 +3,10 @@
 from collections.abc import Generator, Sequence
 from typing import Any
 
-from ..analysis.records import Tag
 from ..boosting import Settings
 from ..data import Dataset
 from ..data.errors import TrainingError
+from ..store.records import Tag
 from .jobs import Failure, Job, Report, Task
 from .tracker import predictions, work_key
 from .trial import MATERIAL

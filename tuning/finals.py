@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..analysis.records import Tag
 from ..boosting import Settings
 from ..boosting.constant import constant_outputs
-from ..data import METRICS
 from ..data.errors import TrainingError
+from ..store.records import Tag
 from .jobs import Failure, Job, Listener, Material, Plan, Progress, Report
 from .launch import Launch
-from .serving import holds_model, publish_model
+from .publishing import holds_model, publish_model
 from .tracker import OpenRun, Record, predictions, score_on_test, work_key
 
 
@@ -113,7 +112,7 @@ class Finals:
                 row, labels = constant_outputs(dataset, split.train), dataset.labels.values
                 outputs.append(np.tile(row, (len(split.validation) + len(split.test), 1)))
                 validated = outputs[-1][: len(split.validation)]
-                scores.append(METRICS[dataset.metric](labels[split.validation], validated))
+                scores.append(dataset.scorer(labels[split.validation], validated))
             report = Report(1, {"validation": float(np.mean(scores))}, outputs)
             tags = {Tag.KIND: "final", Tag.KEY: key, Tag.ROLE: "constant"}
             run = self.tracker.start("constant", material, {}, tags)

@@ -9,10 +9,10 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..analysis.records import TEST_WITHOUT_EDGES
 from ..boosting import Ensemble, Settings
 from ..data import Dataset, Split
 from ..data.arrays import Array, digest
+from ..store.records import TEST_WITHOUT_EDGES
 from .sweep import scores_without_edges
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import filelock
 
-from ..analysis.folder import Manifest, StudyFolder, remote_address
-from ..analysis.secrets import redacted
-from ..analysis.store import store_errors
 from ..data import InputError
+from ..store.folder import Manifest, StudyFolder, remote_address
+from ..store.secrets import redacted
+from ..store.tracking import store_errors
 from .jobs import Material
 from .tracker import Tracker
 

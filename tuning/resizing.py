@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import optuna
 from optuna.trial import FrozenTrial
 
-from ..analysis.records import PREDICTIONS, Tag
 from ..boosting import Settings
+from ..store.records import PREDICTIONS, Tag
 from .jobs import Report
 from .study import trial_key
 from .tracker import Record

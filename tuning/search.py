@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from ..analysis import analyze
-from ..analysis.folder import write_whole
 from ..boosting import Settings
 from ..data import Dataset, InputError, load
 from ..data.errors import listing
-from ..data.splits import validation_folds
+from ..data.files import write_whole
+from ..data.folds import search_folds
 from . import controls
 from .default_space import default_space, stretched
 from .default_starts import default_starts
@@ -99,9 +99,8 @@ def _materials(dataset: Dataset, options: SearchOptions) -> dict[str, Material]:
     final = Material(dataset, dataset.splits)
     if not options.folds:
         return {MATERIAL: final, _FINAL: final}
-    folds = validation_folds(dataset.split, dataset.labels, options.folds, options.seed)
-    checked = tuple(dataset.with_split(fold).split for fold in folds)
-    return {MATERIAL: Material(dataset, checked), _FINAL: final}
+    folded = search_folds(dataset, options.folds, options.seed)
+    return {MATERIAL: Material(folded, folded.splits), _FINAL: final}
 
 
 def _checked_space(entries: dict[str, Any], dataset: Dataset, options: SearchOptions) -> Space:

@@ -1,47 +1,15 @@
-"""A study's saved model: putting it in place, as an MLflow model too, and predicting with it."""
+"""Predicting with a saved model: the command, and the loader that MLflow calls."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.exports import write_csv
-from ..boosting import Ensemble, Settings
-from ..boosting.saving import read_description
+from ..boosting import Ensemble
 from ..data import Dataset, InputError
-from .launch import Launch
+from ..data.files import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def holds_model(launch: Launch, settings: Settings, dataset: Dataset) -> bool:
-    try:
-        saved = read_description(launch.folder.model)
-    except InputError:
-        return False
-    return saved.data == dataset.fingerprint and Settings.of(saved.settings) == settings
-
-
-def publish_model(launch: Launch, files: Mapping[str, bytes]) -> None:
-    """Log the model first, so that the folder's having it means that both are done."""
-    from mlflow.models import Model
-    from mlflow.pyfunc import add_to_model
-
-    folder = launch.folder
-    with tempfile.TemporaryDirectory(dir=folder.path, prefix=".model-") as scratch:
-        new = Path(scratch) / "model"
-        new.mkdir()
-        # MLflow hands the loader the model's own folder, so nothing is copied or pickled.
-        add_to_model(Model(), loader_module=__name__).save(str(new / "MLmodel"))
-        for name, content in files.items():
-            (new / name).write_bytes(content)
-        launch.tracker.attach({f"model/{file.name}": file.read_bytes() for file in new.iterdir()})
-        if folder.model.exists():
-            folder.model.rename(Path(scratch) / "earlier")
-        shutil.move(new, folder.model)
 
 
 def prediction_columns(ensemble: Ensemble, dataset: Dataset) -> dict[str, Any]:

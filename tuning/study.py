@@ -8,10 +8,11 @@ import optuna
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from ..analysis.records import Tag
-from ..analysis.secrets import redacted
-from ..analysis.store import created_whole, sqlite_uri
 from ..data import METRICS, InputError
+from ..data.files import replacing
+from ..store.records import Tag
+from ..store.secrets import redacted
+from ..store.tracking import sqlite_uri
 from .launch import Launch
 from .options import SearchOptions
 from .tracker import Record, Tracker
@@ -75,7 +76,7 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
 def _storage(launch: Launch) -> optuna.storages.RDBStorage:
     if launch.storage is None:
         if not launch.folder.optuna_db.exists():
-            with created_whole(launch.folder.optuna_db) as new:
+            with replacing(launch.folder.optuna_db) as new:
                 optuna.storages.RDBStorage(sqlite_uri(new)).engine.dispose()
         waiting = {"connect_args": {"timeout": 60}}  # for a dashboard that is reading
         return optuna.storages.RDBStorage(sqlite_uri(launch.folder.optuna_db), waiting)

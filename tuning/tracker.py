@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.folder import Manifest, StudyFolder
-from ..analysis.records import (
+from ..data.arrays import digest
+from ..store.folder import Manifest, StudyFolder
+from ..store.records import (
     PREDICTIONS,
     RECORD_FORMAT,
     Fit,
@@ -18,7 +19,7 @@ from ..analysis.records import (
     encode_predictions,
     items_artifact,
 )
-from ..analysis.store import (
+from ..store.tracking import (
     EXPERIMENT,
     EXPERIMENT_TAGS,
     find_runs,
@@ -26,8 +27,6 @@ from ..analysis.store import (
     read_artifact,
     write_artifacts,
 )
-from ..data import METRICS
-from ..data.arrays import digest
 from .jobs import Failure, Job, Material, Report
 
 
@@ -198,7 +197,7 @@ def score_on_test(job: Job, material: Material, report: Report) -> float:
     """Only final runs come here, so that no trial has a test score."""
     dataset = material.dataset
     scores = [
-        METRICS[dataset.metric](
+        dataset.scorer(
             dataset.labels.values[fit.split.test], fit.outputs[len(fit.split.validation) :]
         )
         for fit in _fits(job, material, report)

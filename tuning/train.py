@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from ..analysis import analyze
-from ..analysis.folder import write_whole
 from ..boosting import DivergedError, Settings
 from ..boosting.runtime import choose_device, require_room
 from ..data import InputError, load
-from ..data.splits import cross_validation_folds
+from ..data.files import write_whole
+from ..data.folds import training_folds
 from .finals import Entry, Finals
 from .jobs import Failure, Listener, Material, Progress, announce_notes, run_job
 from .launch import launch
@@ -56,11 +56,9 @@ def train(
     announce_notes(dataset, listener)
     settings = given.for_dataset(dataset)
     require_room(settings, dataset)
-    splits = dataset.splits
     if options.folds:
-        folds = cross_validation_folds(dataset.split, dataset.labels, options.folds, options.seed)
-        splits = tuple(dataset.with_split(fold).split for fold in folds)
-    material = Material(dataset, splits)
+        dataset = training_folds(dataset, options.folds, options.seed)
+    material = Material(dataset, dataset.splits)
 
     with launch(out, "train", options.tracking_uri) as launched:
         launched.claim(material, options.folds, options.seed, settings.model_dump())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import optuna
 from optuna.trial import TrialState
 
-from ..analysis.records import PREDICTIONS, Tag
+from ..store.records import PREDICTIONS, Tag
 from .jobs import Failure, Job, Report
 from .study import tell, trial_key
 from .tracker import predictions

@@ -6,10 +6,10 @@ from collections import Counter
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ..analysis.records import Tag
 from ..boosting import Settings
 from ..data import METRICS
 from ..data.errors import TrainingError
+from ..store.records import Tag
 from .jobs import Failure, Listener, Material, Plan, Progress
 from .options import SearchOptions
 from .resizing import lengthen_leader, promote_prefix

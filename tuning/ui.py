@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import psutil
 
-from ..analysis.folder import StudyFolder, remote_address
-from ..analysis.secrets import redacted
-from ..analysis.store import StoreError, open_client, sqlite_uri
 from ..data import InputError
+from ..store.folder import StudyFolder, remote_address
+from ..store.secrets import redacted
+from ..store.tracking import StoreError, open_client, sqlite_uri
 
 HOST, MLFLOW_PORT, OPTUNA_PORT = "127.0.0.1", 5000, 8080
 _START_SECONDS = 120

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from pydantic import BaseModel
 
 from ..data import InputError
+from ..data.files import write_whole
 from ..data.versioned import read_versioned
 from .secrets import redacted
 
@@ -45,13 +46,6 @@ class StudyFolder:
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_whole(self.manifest_file, manifest.model_dump_json(indent=2))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write a file so that a crash leaves either its old or its new content."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
 
 
 def remote_address(saved: str | None, given: str | None, flag: str) -> str | None:

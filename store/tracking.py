@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
 from ..data.cache import cache_folder
+from ..data.files import replacing
 from .folder import StudyFolder
 from .secrets import redacted
 
@@ -60,14 +61,6 @@ def sqlite_uri(path: Path) -> str:
     return f"sqlite:///{quote(str(path), safe='/ ')}"
 
 
-@contextmanager
-def created_whole(path: Path) -> Iterator[Path]:
-    """Where to build a new database, which appears at `path` only once it is complete."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".creating-") as scratch:
-        yield Path(scratch) / path.name
-        (Path(scratch) / path.name).replace(path)
-
-
 def open_client(folder: StudyFolder | None, tracking_uri: str | None) -> "MlflowClient":
     from mlflow import MlflowClient
 
@@ -86,13 +79,13 @@ def _create_database(folder: StudyFolder) -> None:
     """MLflow takes seconds to migrate a new database, so an empty one is kept to copy from."""
     import mlflow
 
-    with created_whole(folder.mlflow_db) as new:
+    with replacing(folder.mlflow_db) as new:
         try:
             shutil.copyfile(_empty_database(mlflow.__version__), new)
         except OSError:
             client = mlflow.MlflowClient(sqlite_uri(new))
             client.create_experiment(EXPERIMENT, _NOWHERE, EXPERIMENT_TAGS)
-            with suppress(OSError), created_whole(_empty_database(mlflow.__version__)) as copy:
+            with suppress(OSError), replacing(_empty_database(mlflow.__version__)) as copy:
                 shutil.copyfile(new, copy)
 
 

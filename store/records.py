@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from ..data import Dataset, InputError, Split
 from ..data.arrays import Array
+from ..data.metrics import Metric, metric_for
 
 RECORD_FORMAT = 1
 TEST_WITHOUT_EDGES = "test_edges_removed_"  # a metric's name, before the share removed
@@ -89,6 +90,11 @@ class Items:
     ids: Array
     labels: Array
     sizes: Array
+
+    @property
+    def scorer(self) -> Metric:
+        summary = self.summary
+        return metric_for(summary["metric"], summary["label_names"], summary.get("positive"))
 
 
 def encode_items(dataset: Dataset) -> bytes:
