@@ -1,9 +1,11 @@
 """One function for each command. Each returns its JSON, and prints for people unless `quiet`."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from .. import data as data_
 from ..data import InputError
 from . import printing
 
@@ -54,7 +56,9 @@ def analyze(flags: Flags, quiet: bool) -> Flags:
 def predict(flags: Flags, quiet: bool) -> Flags:
     from .. import tuning
 
-    frame = tuning.predict(**flags)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=getattr(data_, "DataWarning", UserWarning))
+        frame = tuning.predict(**_flattened(flags))
     for note in frame.attrs["notes"]:
         printing.note(note)
     if not quiet:

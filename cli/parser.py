@@ -2,7 +2,10 @@
 
 import argparse
 import difflib
+from collections.abc import Callable
 from typing import Any, NoReturn
+
+from .flags import add_flags, names
 
 Group = argparse._ActionsContainer
 
@@ -10,11 +13,21 @@ Group = argparse._ActionsContainer
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **keywords: Any) -> None:
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **keywords)
+        self._derived: dict[str, Callable[[Any], Any]] = {}
+
+    def derive(self, title: str, fields: Callable[[Any], Any]) -> None:
+        """Flags that are added once this command is chosen, since their options load slowly."""
+        self._derived[title] = fields
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"Error: {message}. See {self.prog} --help.\n")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        while self._derived:
+            from .. import data
+
+            title, fields = self._derived.popitem()
+            add_flags(self.add_argument_group(title), fields(data))
         parsed, unknown = super().parse_known_args(args, namespace)
         if unknown:
             flag = unknown[0].partition("=")[0]
@@ -28,8 +41,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="gnnboost", description="Search for boosted graph neural networks.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(
+    def command(name: str, summary: str) -> _Parser:
+        added: _Parser = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
         added.add_argument("--json", action="store_true", help="print one JSON object only")
@@ -50,7 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
     experiment = command("experiment", "train a grid of datasets, architectures and configurations")
     add = experiment.add_argument
     add("grid", metavar="FILE.yaml|PRESET", help="a file, or thesis, chebnet or transferability")
-    add("--only", nargs="+", action="extend", type=_names, metavar="NAME", help="narrow the grid")
+    add("--only", nargs="+", action="extend", type=names, metavar="NAME", help="narrow the grid")
     add("--data-folder", metavar="FOLDER", help="look for datasets here before downloading")
     add("--data", nargs="+", action="extend", metavar="NAME=PATH", help="read a dataset from here")
     _run_flags(experiment, "seeds for each cell of the grid (10)")
@@ -66,8 +79,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "write a saved model's predictions")
     _model_flags(predict)
-    predict.add_argument("--to", required=True, metavar="FILE.csv", help="where to write them")
-    _column_flags(predict.add_argument_group("tables, if laid out otherwise than in training"))
+    predict.add_argument("--to", required=True, metavar="FILE", help="a .csv or .parquet file")
+    _layout_flags(predict)
 
     sweep = command("sweep", "score a saved model as more edges are removed")
     _model_flags(sweep)
@@ -129,41 +142,19 @@ def _ray_flags(group: Group) -> None:
     add("--concurrency", type=int, metavar="N", help="the most trials at once (all that fit)")
 
 
-def _reading_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading the data").add_argument
-    add("--split", help="60/20/20, 20-per-class, scaffold, an own split's number, or a column")
-    add("--split-seed", type=int, metavar="N", help="the seed of a random split (0)")
-    add("--metric", help="accuracy, balanced-accuracy, roc-auc, average-precision, mae or rmse")
-    add("--task", help="classification, multitask or regression, if the labels leave it open")
-    add("--images", metavar="KIND", help="superpixels (default) or lattice")
-    tables = parser.add_argument_group("tables")
-    for flag, summary in {
-        "--label": "what to predict",
-        "--ignore": "columns that are not features",
-        "--numeric": "features to read as numbers",
-        "--categorical": "features to read as categories",
-    }.items():
-        tables.add_argument(
-            flag, nargs="+", action="extend", type=_names, metavar="COLUMN", help=summary
-        )
-    _column_flags(tables)
+def _reading_flags(parser: _Parser) -> None:
+    parser.derive("reading the data", lambda data: data.DataOptions.model_fields)
 
 
-def _names(text: str) -> list[str]:
-    return text.split(",")
+def _layout_flags(parser: _Parser) -> None:
+    def fields(data: Any) -> Any:
+        return {name: data.DataOptions.model_fields[name] for name in data.options.LAYOUT}
+
+    parser.derive("files, if laid out otherwise than in training", fields)
 
 
 def _shares(text: str) -> tuple[float, ...]:
     return tuple(map(float, text.split(",")))
-
-
-def _column_flags(group: Group) -> None:
-    add = group.add_argument
-    add("--id", metavar="COLUMN", help="the ids of nodes or molecules")
-    add("--source", metavar="COLUMN", help="one end of each edge")
-    add("--target", metavar="COLUMN", help="the other end")
-    add("--smiles", metavar="COLUMN", help="the molecules")
-    add("--decimal", metavar="MARK", help="a point or a comma, if the file leaves it open")
 
 
 def _model_flags(parser: Group) -> None:

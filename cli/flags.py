@@ -1,0 +1,53 @@
+"""Flags, derived from the options that they set."""
+
+import argparse
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+_OPPOSITES = {"directed": "undirected"}
+
+
+def add_flags(group: argparse._ActionsContainer, fields: Mapping[str, "FieldInfo"]) -> None:
+    """A flag for each field that has a description. The options check the values themselves."""
+    for name, field in fields.items():
+        if not field.description:
+            continue
+        flag, kinds = name.replace("_", "-"), list(_kinds(field.annotation))
+        text = _help(field, kinds)
+        if bool in kinds:
+            if field.default is not True:
+                group.add_argument(f"--{flag}", action="store_true", help=text)
+                text = f"the opposite of --{flag}"
+            if field.default is not False:
+                opposite = f"--{_OPPOSITES.get(flag, f'no-{flag}')}"
+                group.add_argument(opposite, dest=name, action="store_false", help=text)
+            continue
+        extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        several = {tuple, list} & set(map(get_origin, kinds))
+        how: dict[str, Any] = {"nargs": "+", "action": "extend", "type": names} if several else {}
+        placeholder = str(extra.get("placeholder", name.upper()))
+        group.add_argument(f"--{flag}", metavar=placeholder, help=text, **how)
+
+
+def names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """A type, and every type that it is made of."""
+    yield annotation
+    for part in get_args(annotation):
+        yield from _kinds(part)
+
+
+def _help(field: "FieldInfo", kinds: list[Any]) -> str:
+    choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
+    text = str(field.description)
+    if choices and all(len(choice) > 1 for choice in choices):
+        text += f": {', '.join(choices[:-1])} or {choices[-1]}"
+    if type(field.default) in (int, float, str):
+        text += f" ({field.default})"
+    return text.replace("%", "%%")
