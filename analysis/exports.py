@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.digits import significant
 from ..data.files import write_csv
 from .findings import Row
 from .results import Comparison
@@ -19,7 +20,7 @@ _LATEX = {
 def cell(value: Any) -> str:
     if value is None:
         return "undefined"
-    return f"{value:z.3f}" if isinstance(value, float) else str(value)
+    return significant(value) if isinstance(value, float) else str(value)
 
 
 def export(tables: dict[str, list[Row]], comparisons: list[Comparison], folder: Path) -> None:

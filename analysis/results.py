@@ -139,8 +139,12 @@ class Comparison:
             return 0
         by_class = self.classified and not METRICS[self.metric].by_column
         values = model.predicted if by_class else model.outputs
-        spread = np.ptp(values, axis=1).reshape(len(values), -1).max(axis=1)
-        return int((spread < 1e-6).sum())
+        regression = self.items.summary["task"] == "regression"
+        unit = (
+            np.nanmax(self.items.labels, 0) - np.nanmin(self.items.labels, 0) if regression else 1
+        )
+        flat = np.ptp(values, axis=1) <= 1e-6 * unit
+        return int(flat.reshape(len(values), -1).all(axis=1).sum())
 
 
 def compare(studies: list[Study]) -> list[Comparison]:
