@@ -8,14 +8,18 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.utils.dlpack import from_dlpack
 
 from ..data.arrays import Array, Matrix
 
 
 def to_tensor(array: Array, device: torch.device) -> Tensor:
     """The array as a tensor, sharing its memory on CPU, even if Ray has made it read-only."""
-    return from_dlpack(np.ascontiguousarray(array)).to(device)
+    array = np.ascontiguousarray(array)
+    if array.flags.writeable:
+        return torch.from_numpy(array).to(device)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(array).to(device)
 
 
 class Pattern:

@@ -12,7 +12,7 @@ from gnnboost.models import ARCHITECTURES, Blueprint, Graph
 from gnnboost.models.attention import attend
 from gnnboost.models.dense import dropout, project
 from gnnboost.models.maximum import row_maximum
-from gnnboost.models.sparse import SparseMatrix
+from gnnboost.models.sparse import SparseMatrix, to_tensor
 
 CPU = torch.device("cpu")
 
@@ -161,3 +161,10 @@ def test_dropout_is_unbiased_in_every_column(rate):
     dropped = dropout(torch.ones(100_000, 8), rate)
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 8, abs=0.01)
     assert dropped.mean().item() == pytest.approx(1, abs=0.015)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_read_only_array_as_ray_gives_is_shared_in_silence():
+    array = np.frombuffer(np.arange(5).tobytes(), np.int64)
+    tensor = to_tensor(array, CPU)
+    assert (tensor.tolist(), tensor.data_ptr()) == ([0, 1, 2, 3, 4], array.ctypes.data)
