@@ -15,6 +15,7 @@ from .settings import Settings
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_BYTES_A_STATE = 30  # one number of one node, with its gradient and the copies made on the way
 
 
 def choose_device(name: str) -> torch.device:
@@ -68,7 +69,7 @@ def _keep_freed_memory(keep: bool) -> None:
 
 
 def require_room(settings: Settings, dataset: Dataset) -> None:
-    """Refuse settings whose weights and activations, at the very least, exceed this machine."""
+    """Refuse settings whose weights, activations and outputs exceed this machine's memory."""
     assert isinstance(settings.width, int)
     assert settings.layers
     width, layers, inputs = settings.width, settings.layers, dataset.features.width
@@ -80,9 +81,10 @@ def require_room(settings: Settings, dataset: Dataset) -> None:
         hidden = settings.head if isinstance(settings.head, int) else 1
         weights += int(dataset.edges.sizes[0]) * (settings.last_width or width) * hidden
     nodes = dataset.edges.nodes * min(settings.batch_size / dataset.edges.graphs, 1)
-    floats = (4 + settings.rounds) * weights + 2 * nodes * width * (layers - 1)
+    outputs = len(dataset.output_names)
+    states = nodes * width * layers + max(nodes, dataset.items) * outputs
     require_memory(
-        4 * floats,
-        f"{settings.rounds} rounds of {settings.architecture} with width {width:,} and "
-        f"{layers} layers on this data",
+        4 * (4 + settings.rounds) * (weights + width * outputs) + _BYTES_A_STATE * states,
+        f"{settings.architecture} with width {width:,}, {layers} layers, {settings.rounds} rounds "
+        f"and {outputs:,} outputs on {dataset.edges.nodes:,} nodes",
     )

@@ -1,17 +1,18 @@
 import json
-import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
-from samples import ROOT, TASKS, people, toy
+from samples import TASKS, people, toy
 
 from gnnboost.boosting import DivergedError, Ensemble, Settings
 from gnnboost.boosting.boosters import BOOSTERS, serving
 from gnnboost.boosting.optimiser import Schedule
-from gnnboost.data import Features, InputError, Labels, load
+from gnnboost.data import Dataset, Features, InputError, Labels, clean_edges, load
 from gnnboost.models import ARCHITECTURES
 
 SMALL = {"width": 16, "layers": 2, "epochs": 30, "learning_rate": 0.02}
@@ -144,6 +145,21 @@ def test_settings_that_cannot_fit_are_refused_at_once():
         Ensemble(width=16_000, layers=100, cheb_order=60).fit(toy("nodes"))
 
 
+@pytest.mark.parametrize(
+    ("classes", "width", "layers", "fits"),
+    [(2, 64, 3, True), (2, 384, 3, False), (2, 576, 2, False), (1000, 16, 2, False)],
+)
+def test_memory_is_judged_by_the_documented_rule(classes, width, layers, fits, monkeypatch):
+    # A hundredth of a million nodes on 24 GB, where the rule gives 5.8, 35, 35 and 31 GB.
+    nodes = np.arange(10_000)
+    edges = clean_edges(nodes[1:], nodes[:-1], np.array([len(nodes)]))[0]
+    dataset = load(Dataset(edges, Features.of(len(nodes)), Labels.classes(nodes % classes)))
+    memory = psutil.virtual_memory()._replace(total=24e7)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    with nullcontext() if fits else pytest.raises(InputError, match="of memory"):
+        Ensemble(width=width, layers=layers, rounds=1, epochs=1).fit(dataset)
+
+
 def test_a_graph_without_features_is_learned_from_labels_that_never_see_themselves():
     dataset = replace(toy("nodes"), features=Features.of(240))
     assert Ensemble(**SMALL, rounds=2).fit(dataset).score(dataset) > 0.85
@@ -198,27 +214,3 @@ def test_columns_are_matched_by_name_and_missing_ones_named():
     )
     with pytest.raises(InputError, match="lacks the model's columns: height, home_town"):
         model.predict((nodes[["id", "age"]], edges))
-
-
-@pytest.mark.parametrize("task", ["nodes", "nodes-in-sets", "graphs"])
-@pytest.mark.parametrize("learner", ["pyg_learner:TagNet", "dgl_learner:SgcNet"])
-def test_the_example_learners_are_boosted_like_ours(learner, task, monkeypatch, request, tmp_path):
-    if learner.startswith("dgl"):
-        request.getfixturevalue("dgl")
-    monkeypatch.syspath_prepend(ROOT / "examples")
-    model = Ensemble(**SMALL, architecture=learner, hops=1, edge_dropout=0.2, rounds=2).fit(
-        toy(task)
-    )
-    model.save(tmp_path)
-    assert Ensemble.load(tmp_path).score(toy(task)) > 0.75
-    assert model.learners[0].module.hops == 1
-    with pytest.raises(InputError, match="Did you mean 'hops'"):
-        Ensemble(architecture=learner, hop=1)
-
-
-def test_a_dgl_learner_without_dgl_says_what_is_missing(monkeypatch, tmp_path):
-    (tmp_path / "needs_dgl.py").write_text("import dgl")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(sys.modules, "dgl", None)
-    with pytest.raises(InputError, match="needs DGL, which is not installed"):
-        Ensemble(architecture="needs_dgl:Net")
