@@ -17,6 +17,7 @@ from ..data.encoding import Encoding, Inputs
 from ..data.known_labels import KnownLabels
 from ..models import Blueprint, Learner, build_learner
 from ..models.architectures import sees
+from ..models.custom import usable_device
 from ..models.sparse import to_tensor
 from .boosters import BOOSTERS, Tally
 from .calibration import calibration_factor, unshrinking_factor
@@ -53,7 +54,8 @@ class Ensemble:
         self, settings: Settings | None = None, *, seed: int = 0, device: str = "auto", **named: Any
     ) -> None:
         self.settings = (settings or Settings()).but(**named)
-        self.seed, self.device = seed, choose_device(device)
+        self.seed = seed
+        self.device = usable_device(self.settings.architecture, choose_device(device))
         self.learners: list[Learner] = []
         self._description: Description | None = None
 

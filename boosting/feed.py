@@ -136,8 +136,11 @@ class SingleGraphFeed(Feed):
 
     def _view(self, items: Array, *, prune: bool) -> Batch:
         """The graph with these items first and, if pruned, only the inputs that can reach them."""
-        prune = prune and self.hops is not None
-        order, within = self.edges.by_distance(items, (self.hops or 0) if prune else 0)
+        if self.hops is None:  # a user's module may rely on the nodes' numbers
+            graph = copy.copy(self._everything.graph)
+            graph.wanted = to_tensor(items, self.device)
+            return Batch(graph, graph.wanted)
+        order, within = self.edges.by_distance(items, self.hops if prune else 0)
         nodes = order[: within[-1]] if prune else order
         graph = self._graph(self.edges.reordered(order), nodes, self.lambda_max)
         graph.wanted, graph.within = len(items), within if prune else ()
@@ -150,7 +153,9 @@ def _with_labels_hidden(batch: Batch, hidden: Tensor) -> Batch:
     inputs = batch.graph.inputs
     assert isinstance(inputs, SparseMatrix)
     values = inputs.values.clone()
-    values[inputs.pattern.offsets[1 : len(hidden) + 1] - 1] = 2.0 * ~hidden
+    wanted, ends = batch.graph.wanted, inputs.pattern.offsets[1:]
+    ends = ends[wanted] if isinstance(wanted, Tensor) else ends
+    values[ends[: len(hidden)] - 1] = 2.0 * ~hidden
     graph = batch.graph.with_inputs(SparseMatrix(inputs.pattern, values))
     guessed = values.new_ones(len(batch.items) - len(hidden))
     return Batch(graph, batch.items, torch.cat([2.0 * hidden, guessed]))

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 _PLATEAU_EPOCHS = 5
 _LEAST_RATE = 1e-5
 
 
 class Adam:
-    """`torch.optim.Adam`'s fused kernel, called directly.
+    """Adam through torch's functional form.
 
-    The class around that kernel imports torch's compiler, which takes longer than training a
-    learner on a small graph, and adds its own work to every step.
+    `torch.optim.Adam` imports torch's compiler, which takes longer than training a learner on a
+    small graph, and adds its own work to every step.
     """
 
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
@@ -22,19 +23,22 @@ class Adam:
         self.weight_decay = weight_decay
         self.means = [torch.zeros_like(each) for each in self.parameters]
         self.squares = [torch.zeros_like(each) for each in self.parameters]
-        self.steps = torch.zeros((), device=self.parameters[0].device)
+        # The fused kernel walks memory in order, whatever the strides say.
+        self.fused = all(each.is_contiguous() for each in self.parameters)
+        self.steps = [torch.zeros((), device=each.device) for each in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        self.steps += 1
         with torch.no_grad():
-            torch._fused_adam_(
+            adam(
                 self.parameters,
-                [each.contiguous() for each in gradients],
+                [each.to_dense().contiguous() for each in gradients],
                 self.means,
                 self.squares,
                 [],
-                [self.steps] * len(self.parameters),
+                self.steps,
+                foreach=False,
+                fused=self.fused,
                 lr=rate,
                 beta1=0.9,
                 beta2=0.999,

@@ -40,6 +40,8 @@ def train_learner(
     """Train in place and return the epochs run. Early stopping restores the best weights."""
     assert settings.epochs
     assert settings.learning_rate
+    if any(map(torch.nn.parameter.is_lazy, learner.parameters())):
+        evaluate(learner, feed.validation[:1])  # lazy layers take their shapes from a first call
     optimiser = Adam(learner.parameters(), settings.weight_decay or 0.0)
     schedule = Schedule(settings.schedule, settings.learning_rate, settings.epochs)
     watch = None

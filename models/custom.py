@@ -1,13 +1,15 @@
 """The user's own torch module, written with DGL or PyG layers, as a learner."""
 
+import copy
 import importlib
 import importlib.util
 import inspect
 import sys
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 import torch
@@ -23,6 +25,8 @@ _NO_DGL = (
     "needs DGL, which is not installed. DGL 1.1.3 exists for Python 3.11 only; "
     "on a later Python, write the learner with PyG."
 )
+
+_TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
 
 
 def import_learner(path: str) -> type[nn.Module]:
@@ -53,6 +57,67 @@ def _named_parameters(learner: type[nn.Module]) -> list[inspect.Parameter]:
     return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
 
 
+def usable_device(architecture: str, device: torch.device) -> torch.device:
+    """`device`, or the CPU for a learner written with DGL where DGL cannot use that device."""
+    if (
+        device.type == "cpu"
+        or ":" not in architecture
+        or not _takes_dgl(import_learner(architecture))
+    ):
+        return device
+    import dgl
+
+    try:
+        dgl.graph(([0], [0])).to(device)
+    except dgl.DGLError:
+        warnings.warn(f"{architecture} runs on the CPU: this DGL has no CUDA.", stacklevel=3)
+        return torch.device("cpu")
+    return device
+
+
+def _takes_dgl(learner: type[nn.Module]) -> bool:
+    if "edge_index" in inspect.signature(learner.forward).parameters:
+        return False
+    if importlib.util.find_spec("dgl") is None:
+        raise InputError(f"The learner {learner.__name__} takes no edge_index, so {_NO_DGL}")
+    return True
+
+
+class _Caches:
+    """Empties what a module keeps from one call to the next, whenever its data changes.
+
+    A layer with `cached=True` would otherwise go on using the first graph that it saw. Weights
+    and counters are what a module has learned, so they stay.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        self._as_built = [
+            (
+                part,
+                {name: _unshared(value) for name, value in vars(part).items()},
+                [name for name, buffer in part._buffers.items() if buffer is None],
+            )
+            for part in module.modules()
+        ]
+        self._shown: list[ref[Any]] = []
+
+    def keep_only_for(self, *data: Any) -> None:
+        if [id(each()) for each in self._shown] == list(map(id, data)):
+            return
+        self._shown = list(map(ref, data))
+        for part, built, empty_buffers in self._as_built:
+            part._buffers.update(dict.fromkeys(empty_buffers))
+            for name in vars(part).keys() - _TORCHS_ATTRIBUTES:
+                if name not in built:
+                    del vars(part)[name]
+                elif type(built[name]) not in (int, float):
+                    vars(part)[name] = _unshared(built[name])
+
+
+def _unshared(value: Any) -> Any:
+    return copy.copy(value) if type(value) in (dict, list, set) else value
+
+
 class CustomLearner(Learner):
     """Calls `forward(x, edge_index[, batch])` as PyG does, or else `forward(graph, x)` as DGL."""
 
@@ -64,15 +129,15 @@ class CustomLearner(Learner):
         self.module = learner(blueprint.inputs, blueprint.outputs, **asked)
         self.blueprint = blueprint
         self._takes = inspect.signature(learner.forward).parameters
-        if "edge_index" not in self._takes and importlib.util.find_spec("dgl") is None:
-            raise InputError(f"The learner {learner.__name__} takes no edge_index, so {_NO_DGL}")
+        self._dgl, self._caches = _takes_dgl(learner), _Caches(self.module)
 
     def forward(self, graph: Graph) -> Tensor:
         x = graph.inputs
+        self._caches.keep_only_for(graph.edges, x)
         if isinstance(x, SparseMatrix):
             x = _DENSE[x] if x in _DENSE else _DENSE.setdefault(x, x.to_dense())
         edges = graph.edges
-        if "edge_index" in self._takes:
+        if not self._dgl:
             batch = {"batch": to_tensor(edges.graph_of_node, graph.device)}
             extra = batch if "batch" in self._takes else {}
             out: Tensor = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)

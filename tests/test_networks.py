@@ -123,12 +123,13 @@ def test_flattening_sees_where_a_node_is_and_needs_graphs_of_one_size(tmp_path):
         Ensemble(**shape).fit(toy("graphs"))
 
 
-def test_adam_takes_torchs_steps():
-    ours, theirs = (torch.linspace(-1, 1, 6).view(2, 3).clone().requires_grad_() for _ in range(2))
+@pytest.mark.parametrize("layout", [lambda w: w, lambda w: w.t(), lambda w: w[:, ::2]])
+def test_adam_takes_torchs_steps_however_a_parameter_lies_in_memory(layout):
+    ours, theirs = (layout(torch.linspace(-1, 1, 12).view(3, 4)).requires_grad_() for _ in range(2))
     optimiser, oracle = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.05, weight_decay=0.1)
     for _ in range(20):
-        optimiser.step(ours.t().sin().sum(), 0.05)
+        optimiser.step(ours.t().mul(3).sin().sum(), 0.05)
         oracle.zero_grad()
-        theirs.t().sin().sum().backward()
+        theirs.t().mul(3).sin().sum().backward()
         oracle.step()
     torch.testing.assert_close(ours, theirs)
