@@ -13,14 +13,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..data import METRICS
+from ..data.digits import significant
 from .findings import Row
 from .history import History
 from .results import Comparison, Model
+from .verdict import direction
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a class name is a dollar sign
     "svg.fonttype": "none",
     "font.size": 9,
+    "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -34,6 +37,10 @@ def _axes(title: str, width: float = 5.0, height: float = 3.0) -> Axes:
     axes = Figure(figsize=(width, height)).subplots()
     axes.set_title(title, loc="left", fontweight="bold")
     return axes
+
+
+def _mark_direction(axes: Axes, metric: str) -> None:
+    axes.set_ylabel(f"{direction(metric)} is better")
 
 
 def _legend_below(axes: Axes) -> None:
@@ -65,6 +72,7 @@ def by_edges_removed(rows: Sequence[Row], metric: str) -> str:
     for model in dict.fromkeys(row["model"] for row in rows):
         points = [(row["removed"], row["test"]) for row in rows if row["model"] == model]
         axes.plot(*zip(*points, strict=True), marker="o", ms=3, label=model)
+    _mark_direction(axes, metric)
     axes.set_xlabel("share of the edges removed")
     _legend_below(axes)
     return _image(axes)
@@ -81,6 +89,7 @@ def trials(history: History, metric: str) -> str:
     best = gain * np.maximum.accumulate(gain * history.scores[done])
     axes.step(history.numbers[done], best, where="post", color="black", lw=1, label="best so far")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _mark_direction(axes, metric)
     axes.set_xlabel("trial")
     _legend_below(axes)
     return _image(axes)
@@ -88,7 +97,8 @@ def trials(history: History, metric: str) -> str:
 
 def bars(title: str, values: dict[str, float]) -> str:
     axes = _axes(title, width=4.2)
-    axes.bar_label(axes.barh(list(values), list(values.values())), fmt="%.2f", padding=2)
+    labels = [significant(value, 2) for value in values.values()]
+    axes.bar_label(axes.barh(list(values), list(values.values())), labels, padding=2)
     axes.invert_yaxis()
     axes.set_xlim(left=0)
     return _image(axes)
@@ -124,7 +134,7 @@ def heat_map(title: str, rows: Sequence[Row], down: str, across: str, value: str
         y, x, share = lines.index(str(row[down])), columns.index(str(row[across])), row[value]
         grid[y, x] = np.nan if share is None else share
         colour = "white" if (share or 0) > 0.6 else "black"
-        text = "-" if share is None else f"{share:.2f}"
+        text = "-" if share is None else significant(share, 2)
         axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=colour, fontsize=8)
     axes.pcolormesh(grid, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     axes.set_yticks(np.arange(len(lines)) + 0.5, lines)

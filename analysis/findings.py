@@ -3,30 +3,51 @@
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
+from statistics import stdev
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..data import METRICS
 from ..store.records import TEST_WITHOUT_EDGES
-from .intervals import difference_interval, resampled_scores
+from .intervals import difference, difference_interval, resampled_scores
 from .results import Comparison, Model
 from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 
 Row: TypeAlias = dict[str, Any]
 
-_CONTROLS = ("single", "independent", "features", "edges", "constant")
+PARTS = ("features", "edges")
+_CONTROLS = ("single", "independent", *PARTS, "constant")
 
 
 @dataclass
 class Findings:
-    """`tables` maps a name to rows; an undefined value is None. `verdict` is in plain sentences."""
+    """What `analyze` found.
+
+    Attributes:
+        tables: Rows by table name. A row is a dict, in which an undefined value is None.
+            `models` has each model's mean scores over its seeds. `differences` has its test score
+            less each control's, with a 95% interval from `low` to `high` and an `outcome` that
+            allows for the metric's direction. `boosting`, `parts`, `by_class`, `by_size` and
+            `jaccard` measure solvable sets, and are empty where there are none. `edges_removed`
+            has the scores of a sweep.
+        verdict: The conclusions, in plain sentences.
+        report: The path of `report.html`, or None if none was asked for.
+
+    Example:
+        >>> import pandas as pd
+        >>> from gnnboost.analysis import analyze
+        >>> findings = analyze("runs/demo", report=False)
+        >>> print(*findings.verdict, sep="\\n")
+        >>> pd.DataFrame(findings.tables["differences"]).query("outcome == 'worse'")
+    """
 
     tables: dict[str, list[Row]]
     verdict: list[str] = field(default_factory=list)
     report: Path | None = None
 
     def to_json(self) -> dict[str, Any]:
+        """What `gnnboost analyze --json` prints: the verdict, the report's path and each table."""
         report = self.report and str(self.report)
         return {"verdict": self.verdict, "report": report, **self.tables}
 
@@ -61,7 +82,7 @@ def _models(comparison: Comparison) -> list[Row]:
             "seeds": len(model.runs),
             "validation": float(model.values("validation").mean()),
             "test": float(model.values("test").mean()),
-            "test_std": float(model.values("test").std(ddof=1)) if len(model.runs) > 1 else None,
+            "test_std": stdev(model.values("test").tolist()) if len(model.runs) > 1 else None,
             "solvable": float(comparison.solved[model].mean()) if comparison.solved else None,
             "seconds": float(model.values("seconds").mean()),
             "collapsed_seeds": comparison.collapsed(model),
@@ -71,12 +92,17 @@ def _models(comparison: Comparison) -> list[Row]:
 
 
 def _differences(comparison: Comparison) -> list[Row]:
-    """Each model under study against its controls. In a grid, those of its own architecture."""
+    """Each model under study against its controls.
+
+    In a grid those are of its own architecture, and they too are set against the constant.
+    """
+    studied = ensembles(comparison)
     pairs = [
         (model, role, control)
-        for model in ensembles(comparison)
-        for role in (_CONTROLS[:2] if model.family else _CONTROLS)
-        if (control := comparison.find(role, model)) and control.family == model.family
+        for model in comparison.models
+        for role in (_CONTROLS if model in studied else ["constant"] if model.family else [])
+        if (control := comparison.find(role, model))
+        and (control.family == model.family or role == "constant")
     ]
     models = list(dict.fromkeys(each for model, _, control in pairs for each in (model, control)))
     scores = dict(zip(models, resampled_scores(comparison, models), strict=True))
@@ -92,7 +118,9 @@ def _differences(comparison: Comparison) -> list[Row]:
             {
                 "model": model.name,
                 "against": role,
-                "difference": float(model.values("test").mean() - control.values("test").mean()),
+                "difference": float(
+                    difference(*(m.values("test").mean() for m in (model, control)))
+                ),
                 "low": low,
                 "high": high,
                 "outcome": "the same model" if same else outcome,
@@ -120,7 +148,7 @@ def _parts(comparison: Comparison) -> list[Row]:
     solved, rows = comparison.solved, []
     for model in solved:
         features, edges = comparison.find("features", model), comparison.find("edges", model)
-        if features and edges and not {model.role, model.family} & {*_CONTROLS[2:]}:
+        if features and edges and not {model.role, model.family} & {*PARTS, "constant"}:
             measures = parts_measures(solved[model], solved[features], solved[edges])
             rows.append({"model": model.name, **measures})
     return rows

@@ -7,12 +7,13 @@ from typing import Any
 import jinja2
 import matplotlib as mpl
 
-from ..data import METRICS
+from ..data.digits import significant
 from . import figures
 from .exports import cell
 from .findings import Findings, Row, ensembles
 from .history import search_history
 from .results import Comparison, Model, Study
+from .verdict import direction
 
 _MOST_CURVES = 6
 _MOST_IN_A_HEAT_MAP = 24
@@ -20,7 +21,7 @@ _MOST_IN_A_HEAT_MAP = 24
 
 def render(studies: list[Study], comparisons: list[Comparison], findings: Findings) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["cell"] = cell
+    environment.filters |= {"cell": cell, "significant": significant, "direction": direction}
     source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     with mpl.rc_context(figures.STYLE):
         return environment.from_string(source).render(
@@ -40,8 +41,11 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
     studied, swept = ensembles(comparison), own["edges_removed"]
     curved = [m for m in comparison.models if int(m.runs[0].data.params.get("rounds", 1)) > 1]
     if curved := curved[:_MOST_CURVES]:
+        title = (
+            f"Validation {comparison.metric} by round ({direction(comparison.metric)} is better)"
+        )
         rounds = [
-            figures.by_round(curved, "validation", f"Validation {comparison.metric} by round"),
+            figures.by_round(curved, "validation", title),
             figures.by_round(curved, "effective_sample_size", "Effective sample size by round"),
         ]
     solvable = []
@@ -57,7 +61,6 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
     return {
         "name": comparison.name,
         "summary": comparison.items.summary,
-        "lower_is_better": not METRICS[comparison.metric].maximise,
         "tested": len(comparison.labels),
         "seeds": comparison.seeds,
         "threshold": comparison.threshold,

@@ -2,74 +2,146 @@
 
 from collections import Counter
 
-from .findings import Row
+from ..data import METRICS
+from ..data.digits import significant
+from ..data.errors import listing
+from .findings import PARTS, Row, ensembles
 from .results import Comparison, Model
 
-_AGAINST = {"single": "one learner", "independent": "as many independent learners"}
-_VERBS = {
-    "better": "beat",
-    "worse": "did worse than",
-    "not shown to differ": "was not shown to beat",
+_CONTROL_NAMES = {
+    "single": "one learner",
+    "independent": "as many independent learners",
+    "features": "features alone",
+    "edges": "edges alone",
+    "constant": "a constant prediction",
 }
+_NOT_BOOSTERS = {"independent": "independent", "bagging": "bagged"}
 _NEEDS = {
-    (True, True): "This data needs both features and edges: the model beat each part alone.",
-    (True, False): "This data needs its edges. Edges alone were not shown to do worse.",
-    (False, True): "This data needs its features. Features alone were not shown to do worse.",
-    (False, False): "Neither features alone nor edges alone were shown to do worse than the model.",
+    ("features", "edges"): "This data needs both its features and its edges.",
+    ("features",): "This data needs its edges.",
+    ("edges",): "This data needs its features.",
 }
+
+
+def direction(metric: str) -> str:
+    """Which scores are the better ones."""
+    return "higher" if METRICS[metric].maximise else "lower"
 
 
 def verdict(comparisons: list[Comparison], tables: dict[str, list[Row]]) -> list[str]:
+    studied = [(each, model) for each in comparisons for model in ensembles(each)]
     differences = tables["differences"]
-    if len({(row["dataset"], row["model"]) for row in differences}) == 1:
-        comparison = next(each for each in comparisons if each.name == differences[0]["dataset"])
-        sentences = _about_one_model(differences, comparison.metric)
-        sentences += _about_guessed_labels(comparison, differences[0]["model"])
+    if len(studied) == 1:
+        comparison, model = studied[0]
+        own = [
+            r for r in differences if (r["dataset"], r["model"]) == (comparison.name, model.name)
+        ]
+        sentences = _about_one_model(comparison, model, {row["against"]: row for row in own})
+        sentences += _about_constants([row for row in differences if row not in own])
     else:
-        sentences = _about_a_grid(differences)
-    for row in tables["models"]:
-        # That a control can learn nothing is a finding, and its score already shows it.
-        if row["collapsed_seeds"] and not row["model"].startswith(("features", "edges")):
-            sentences.append(
-                f"Warning: on {row['dataset']}, {row['model']} collapsed to a constant prediction "
-                f"in {row['collapsed_seeds']} of {row['seeds']} seeds."
+        sentences = _about_a_grid(differences) + _about_constants(differences)
+    sentences += [
+        f"Warning: on {row['dataset']}, {row['model']} collapsed to a constant prediction "
+        f"in {row['collapsed_seeds']} of {row['seeds']} seeds."
+        for row in tables["models"]
+        if row["collapsed_seeds"] and not _is_part(row)
+    ]
+    sentences += [_about_the_metric(each, named=len(comparisons) > 1) for each in comparisons]
+    sentences += filter(None, (each.why_no_solvable_sets for each in comparisons))
+    return list(dict.fromkeys(sentences))
+
+
+def _is_part(row: Row) -> bool:
+    """That features or edges alone learn nothing is a finding, and no cause for a warning."""
+    return any(name in (*PARTS, "edges-gcn") for name in row["model"].split("/"))
+
+
+def _about_the_metric(comparison: Comparison, *, named: bool) -> str:
+    metric, positive = comparison.metric, comparison.items.summary.get("positive")
+    sentence = f"A {direction(metric)} {metric} is better."
+    if positive is None:
+        return sentence
+    return f"{sentence} The positive class{f' of {comparison.name}' * named} is {positive}."
+
+
+def _about_one_model(comparison: Comparison, model: Model, against: dict[str, Row]) -> list[str]:
+    alone = int(model.runs[0].data.params["rounds"]) == 1
+    sentences = _about_boosting(model)
+    for role, row in against.items():
+        unboosted, better = role in ("single", "independent"), row["outcome"] == "better"
+        if row["outcome"] == "the same model" or (alone and role == "independent"):
+            continue
+        if role == "constant" and better and len(against) > 1:
+            continue
+        name = "a learner tuned apart" if alone and unboosted else _CONTROL_NAMES[role]
+        sentence = _against_a_control(comparison, model, name, row)
+        if unboosted and row["cost_ratio"]:
+            sentence += (
+                f" The model took {significant(row['cost_ratio'], 2)} times as long to train."
             )
-    return sentences + list(
-        dict.fromkeys(filter(None, (c.why_no_solvable_sets for c in comparisons)))
+        if role == "constant" and not better:
+            sentences.insert(0, f"Warning: {sentence[0].lower()}{sentence[1:]}")
+        else:
+            sentences.append(sentence)
+    if all(part in against for part in PARTS):
+        beaten = tuple(part for part in PARTS if against[part]["outcome"] == "better")
+        sentences += [_NEEDS[beaten]] if beaten else []
+    return sentences + _about_guessed_labels(comparison, model)
+
+
+def _about_boosting(model: Model) -> list[str]:
+    """What a model is if it is not boosted, and whether boosting had its chance."""
+    settings = model.runs[0].data.params
+    if _is_boosted(settings):
+        return []
+    rounds = int(settings["rounds"])
+    made_of = (
+        f"{rounds} {_NOT_BOOSTERS[settings['booster']]} learners" if rounds > 1 else "one learner"
+    )
+    if model.role != "winner":
+        return [f"The model is {made_of}. Boosting was not tried."]
+    trials = model.study.of_kind("trial")
+    boosted = [run for run in trials if _is_boosted(run.data.params)]
+    history = model.study.client.get_metric_history
+    if any(len(history(run.info.run_id, "validation")) > 1 for run in boosted):
+        tried = f"Boosting was tried in {len(boosted)} of {len(trials)} trials, and lost."
+    else:
+        tried = "Boosting was not tried: no trial trained a second learner under a booster."
+    return [f"The winner is {made_of}. {tried}"]
+
+
+def _is_boosted(settings: dict[str, str]) -> bool:
+    return int(settings["rounds"]) > 1 and settings["booster"] not in _NOT_BOOSTERS
+
+
+def _against_a_control(comparison: Comparison, model: Model, name: str, row: Row) -> str:
+    """Amounts are given as better or worse, since a sign means the opposite for an error."""
+    control, gain = comparison.find(row["against"], model), METRICS[comparison.metric].gain
+    assert control is not None
+    scores = [significant(each.values("test").mean()) for each in (model, control)]
+    ends = sorted([gain(row["low"]), gain(row["high"])])
+    gap = significant(abs(row["difference"]), 3)
+    amounts = [significant(abs(end), 3) for end in ends]
+    if row["outcome"] == "better":
+        claim = f"The model beat {name}, by {gap}"
+    elif row["outcome"] == "worse":
+        claim = f"{name.capitalize()} did better than the model, by {gap}"
+        scores, amounts = scores[::-1], amounts[::-1]
+    else:
+        claim = f"The model was not shown to beat {name}"
+        amounts = [f"{amounts[0]} worse", f"{amounts[1]} better"]
+    return (
+        f"{claim}: test {comparison.metric} {' against '.join(scores)} "
+        f"(95% interval {' to '.join(amounts)})."
     )
 
 
-def _about_one_model(rows: list[Row], metric: str) -> list[str]:
-    against = {row["against"]: row for row in rows}
-    sentences = []
-    for role, name in _AGAINST.items():
-        if (row := against.get(role)) and row["outcome"] in _VERBS:
-            sentences.append(
-                f"The ensemble {_VERBS[row['outcome']]} {name}: {_amount(row, metric)}, "
-                f"at {row['cost_ratio']:.1f} times the training time."
-            )
-        elif row and role == "single":
-            sentences.append(
-                "The winner is a single learner: no ensemble did better in the search."
-            )
-        elif row:
-            sentences.append("The winner is not boosted: no booster did better in the search.")
-    if (row := against.get("constant")) and (row["outcome"] != "better" or len(against) == 1):
-        verb = _VERBS[row["outcome"]]
-        sentences.append(f"The model {verb} a constant prediction: {_amount(row, metric)}.")
-    if {"features", "edges"} <= against.keys():
-        beaten = [against[part]["outcome"] == "better" for part in ("features", "edges")]
-        sentences.append(_NEEDS[beaten[0], beaten[1]])
-    return sentences
-
-
-def _about_guessed_labels(comparison: Comparison, name: str) -> list[str]:
+def _about_guessed_labels(comparison: Comparison, model: Model) -> list[str]:
     """Says whether a gain may be self-training's, and not boosting's."""
 
     def guesses(model: Model) -> bool:
         return float(model.runs[0].data.params.get("self_training", 0)) > 0
 
-    model = next(each for each in comparison.models if each.name == name)
     if not (guesses(model) and (control := comparison.find("independent", model))):
         return []
     return [
@@ -82,20 +154,24 @@ def _about_guessed_labels(comparison: Comparison, name: str) -> list[str]:
     ]
 
 
-def _amount(row: Row, metric: str) -> str:
-    interval = f"95% interval {row['low']:+z.3f} to {row['high']:+z.3f}"
-    return f"{row['difference']:+.3f} test {metric} ({interval})"
-
-
 def _about_a_grid(rows: list[Row]) -> list[str]:
     tallies: dict[tuple[str, str], Counter[str]] = {}
     for row in rows:
-        if row["against"] in _AGAINST:
+        if row["against"] != "constant":
             key = row["model"].rpartition("/")[2], row["against"]
             tallies.setdefault(key, Counter())[row["outcome"]] += 1
     return [
-        f"Against {_AGAINST[against]}, {role} was better in {tally['better']}, worse in "
+        f"Against {_CONTROL_NAMES[against]}, {role} was better in {tally['better']}, worse in "
         f"{tally['worse']} and not shown to differ in "
         f"{tally.total() - tally['better'] - tally['worse']} of {tally.total()} comparisons."
         for (role, against), tally in tallies.items()
     ]
+
+
+def _about_constants(rows: list[Row]) -> list[str]:
+    weak = [
+        f"{row['model']} on {row['dataset']}"
+        for row in rows
+        if row["against"] == "constant" and row["outcome"] != "better" and not _is_part(row)
+    ]
+    return [f"Warning: not shown to beat a constant prediction: {listing(weak)}."] if weak else []

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
+from ..data.digits import significant
 from ..data.errors import listing
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def _status(progress: "Progress") -> str:
     count = f"{progress.done}" + (f"/{progress.total}" if progress.total else "")
     parts = [f"{'Trials' if progress.stage == 'search' else 'Runs'} done: {count}"]
     if progress.best is not None:
-        parts.append(f"best validation {progress.best:.4f}")
+        parts.append(f"best validation {significant(progress.best)}")
     if progress.seconds_left:
         parts.append(f"about {timedelta(seconds=round(progress.seconds_left))} left")
     return ", ".join(parts)
@@ -66,17 +67,18 @@ def _status(progress: "Progress") -> str:
 def table(rows: Sequence[Mapping[str, Any]], columns: Mapping[str, str], title: str = "") -> None:
     grid = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for key, heading in columns.items():
+        text = isinstance(rows[0][key], str)  # in a narrow terminal, names fold and numbers do not
         grid.add_column(
-            heading, justify="left" if isinstance(rows[0][key], str) else "right", overflow="fold"
+            heading, justify="left" if text else "right", overflow="fold", no_wrap=not text
         )
     for row in rows:
-        grid.add_row(*(_cell(row[key], 1 if key == "seconds" else 4) for key in columns))
+        grid.add_row(*(_cell(row[key], 3 if key == "seconds" else 4) for key in columns))
     _console().print(grid)
 
 
-def _cell(value: Any, digits: int = 4) -> str:
+def _cell(value: Any, digits: int) -> str:
     if isinstance(value, float):
-        return f"{value:.{digits}f}"
+        return significant(value, digits)
     return "-" if value is None else str(value)
 
 
@@ -86,6 +88,11 @@ def _settings(values: Mapping[str, Any]) -> str:
     )
 
 
+def _sentences(sentences: Sequence[str]) -> None:
+    for sentence in sentences:
+        print(sentence)
+
+
 def search_result(result: "SearchResult") -> None:
     counts = ", ".join(f"{count} {name}" for name, count in result.trials.items() if count)
     _console().print(f"Trials: {counts}. Trial {result.best_trial} won: {_settings(result.best)}\n")
@@ -93,8 +100,7 @@ def search_result(result: "SearchResult") -> None:
         columns = {name: name for name in ("trial", "validation", "seconds")}
         table(result.pareto, columns, "Pareto front")
     table(result.models, _MODEL_COLUMNS, f"The winner and its controls ({result.metric})")
-    for sentence in [*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)]:
-        _console().print(sentence)
+    _sentences([*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)])
     print(f"\nModel:  {result.out}/model")
     if result.report:
         print(f"Report: {result.report}")
@@ -110,8 +116,7 @@ def train_result(result: "TrainResult") -> None:
 
 def findings(models: Sequence[Mapping[str, Any]], verdict: Sequence[str], report: object) -> None:
     table(models, {"dataset": "dataset", **_MODEL_COLUMNS})
-    for sentence in verdict:
-        _console().print(sentence)
+    _sentences(verdict)
     if report:
         print(f"\nReport: {report}")
 
@@ -124,6 +129,7 @@ def dataset(summary: Mapping[str, Any]) -> None:
         "classes" if summary["classes"] else "targets": (
             f"{len(summary['label_names'])}: {listing(summary['label_names'])}"
         ),
+        **({} if summary.get("positive") is None else {"positive": summary["positive"]}),
         "split": ", ".join(f"{count:,} {part}" for part, count in summary["split"].items()),
         "unlabelled": f"{summary['unlabelled']:,}",
     }

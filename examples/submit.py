@@ -3,4 +3,4 @@
 from gnnboost.tuning import search
 
 result = search("demo", "~/runs/demo", address="auto", trials=4, seeds=2, rounds=[1, 2], epochs=30)
-print(f"test {result.metric} {result.test:.3f} after {result.trials}")
+print(f"test {result.metric} {result.test:.4g} after {result.trials}")

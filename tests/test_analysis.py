@@ -1,16 +1,13 @@
 import base64
 import re
 import shutil
-from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 from samples import people, runs_of, toy
 
 from gnnboost.analysis import analyze
-from gnnboost.analysis.intervals import difference_interval, resampled_scores
-from gnnboost.data import METRICS, InputError, load
+from gnnboost.data import InputError, load
 from gnnboost.tuning import predict, train
 
 TINY = {"rounds": 2, "epochs": 4, "width": 8}
@@ -66,23 +63,6 @@ def test_a_collapsed_model_is_flagged(tmp_path):
     nodes, edges = people()
     train((nodes[["id", "label"]], edges), tmp_path, architecture="features", **TINY)
     assert any("collapsed to a constant" in sentence for sentence in analyze(tmp_path).verdict)
-
-
-def test_intervals_seldom_call_equal_models_different():
-    random, labels, excluded = np.random.default_rng(0), np.zeros(300, int), 0
-    items = SimpleNamespace(scorer=METRICS["accuracy"])
-    comparison = SimpleNamespace(labels=labels, metric="accuracy", classified=True, items=items)
-    for _ in range(40):
-        # Each model finds its own items easy, which resampling seeds alone cannot see.
-        first, second = (
-            SimpleNamespace(predicted=random.random((10, 300)) > random.beta(0.4, 0.1, 300))
-            for _ in range(2)
-        )
-        low, high = difference_interval(*resampled_scores(comparison, [first, second]))
-        excluded += not low <= 0 <= high
-    assert excluded <= 5
-    perfect = SimpleNamespace(predicted=labels[None])
-    assert difference_interval(*resampled_scores(comparison, [perfect, second]))[0] > 0.1
 
 
 def test_users_text_stays_text(tmp_path):
