@@ -5,10 +5,12 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlretrieve
 
 from . import generated
 from .cache import cache_folder
@@ -33,23 +35,36 @@ class Download:
     files: tuple[str, ...]
     addresses: Callable[[], list[str]]  # asked of PyG or OGB only when a download is needed
 
-    def path(self) -> Path:
-        """What to read: the dataset's one file, or its folder. Fetches it if it is not there."""
+    @contextmanager
+    def fetched(self) -> Iterator[Path]:
+        """What to read in the block: the dataset's one file, or its folder.
+
+        A download that cannot be read is not kept. Files that were there before may be the user's.
+        """
         folder = cache_folder() / self.folder
+        new = not folder.exists()
         if not all((folder / name).exists() for name in self.files):
             self._fetch(folder)
-        return folder / self.files[0] if len(self.files) == 1 else folder
+        try:
+            yield folder / self.files[0] if len(self.files) == 1 else folder
+        except Exception as error:  # each format's library fails in its own way
+            advice = f"If it is damaged, delete {folder}"
+            if new:
+                shutil.rmtree(folder)
+                advice = "It was not kept, so try again"
+            cause = str(error).rstrip(".")
+            raise InputError(
+                f"the download cannot be used: {cause}. {advice} to fetch it afresh."
+            ) from error
 
     def _fetch(self, folder: Path) -> None:
-        from torch.hub import download_url_to_file
-
         addresses = self.addresses()
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".download-") as name:
             scratch = Path(name)
             try:
                 for address in addresses:
                     file = scratch / address.rpartition("/")[2].partition("?")[0]
-                    download_url_to_file(address, str(file))
+                    _download(address, file)
                     if file.suffix == ".zip":
                         self._unpack(file)
                 found = {wanted: next(scratch.rglob(wanted), None) for wanted in self.files}
@@ -70,6 +85,20 @@ class Download:
             require_modest_expansion(file, sum(each.file_size for each in archive.infolist()))
             if file.name not in self.files:
                 archive.extractall(file.parent)
+
+
+def _download(address: str, file: Path) -> None:
+    """Unlike torch's downloader, `urlretrieve` fails if it gets less than the server announced."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+        bar = progress.add_task(f"Downloading {file.name}")
+
+        def show(blocks: int, block_size: int, size: int) -> None:
+            progress.update(bar, completed=blocks * block_size, total=size if size > 0 else None)
+
+        urlretrieve(address, file, show)
 
 
 def _pyg(dataset: str, attribute: str = "url") -> str:

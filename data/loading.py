@@ -64,7 +64,9 @@ def _read_named(text: str, options: DataOptions) -> Dataset:
         generated = cached(name, DataOptions(), catalogue.GENERATED[name])
         return replace(generated, name=name, options=options)
     elif download := catalogue.find(text):
-        name, found = download.folder, _format_of(download.path())
+        _refuse_table_options(options)
+        with download.fetched() as place:
+            return replace(_read_named(str(place), options), name=download.folder)
     if not found:
         raise InputError(_why_unreadable(path))
 

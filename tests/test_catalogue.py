@@ -3,6 +3,7 @@
 import functools
 import http.server
 import pickle
+import re
 import shutil
 import threading
 import zipfile
@@ -16,6 +17,17 @@ from samples import write_digits
 from gnnboost.data import InputError, catalogue, load
 
 
+class Publisher(http.server.SimpleHTTPRequestHandler):
+    lost_bytes, announces_length = 0, True
+
+    def send_header(self, name, value):
+        if self.announces_length or name != "Content-Length":
+            super().send_header(name, value)
+
+    def copyfile(self, source, target):
+        target.write(source.read()[: -self.lost_bytes or None])
+
+
 @pytest.fixture
 def published(tmp_path, monkeypatch):
     """The folder that stands in for every publisher. Each address keeps its own file name."""
@@ -23,7 +35,7 @@ def published(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setenv("GNNBOOST_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    handler = functools.partial(Publisher, directory=folder)
     server, find = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler), catalogue.find
 
     def find_here(name):
@@ -85,6 +97,40 @@ def test_a_failed_download_says_what_to_put_where_and_leaves_nothing(shared, pub
     with pytest.raises(InputError, match=r"put ind\.cora\.x, .*test\.index in .*cache/cora"):
         load("cora")
     assert list((tmp_path / "cache").iterdir()) == []
+
+
+@pytest.fixture
+def graph_file(published):
+    ring = np.arange(30)
+    edges = np.column_stack([ring, np.roll(ring, 1)])
+    masks = {f"{part}_masks": [ring % 3 == i] for i, part in enumerate(["train", "val", "test"])}
+    file = published / "tolokers.npz"
+    np.savez(file, node_features=np.eye(30), node_labels=ring % 2, edges=edges, **masks)
+    return file
+
+
+@pytest.mark.parametrize(
+    ("announced", "message"), [(True, "Could not download.*incomplete"), (False, "not kept")]
+)
+def test_a_download_that_breaks_off_is_not_kept(graph_file, monkeypatch, announced, message):
+    monkeypatch.setattr(Publisher, "announces_length", announced)
+    monkeypatch.setattr(Publisher, "lost_bytes", 40)
+    with pytest.raises(InputError, match=message):
+        load("tolokers")
+    monkeypatch.setattr(Publisher, "lost_bytes", 0)
+    assert load("tolokers").items == 30
+
+
+@pytest.mark.parametrize("kept", [0, 100, -40])
+def test_the_advice_for_a_damaged_file_in_the_cache_works(graph_file, tmp_path, kept):
+    damaged = tmp_path / "cache" / "tolokers" / graph_file.name
+    damaged.parent.mkdir(parents=True)
+    damaged.write_bytes(graph_file.read_bytes()[:kept])
+    with pytest.raises(InputError) as raised:
+        load("tolokers")
+    assert damaged.exists()
+    shutil.rmtree(re.search(r"delete (.*) to fetch", str(raised.value))[1])
+    assert load("tolokers").items == 30
 
 
 def test_zinc_in_its_publishers_layout(published, tmp_path):
