@@ -32,10 +32,12 @@ setup_commands:
 head_setup_commands: []
 worker_setup_commands: []
 
+# Ray's autoscaler v2 counts the head among the workers here, and so would start one too few.
 head_start_ray_commands:
   - ~/env/bin/ray stop
   - >-
     ulimit -n "$(ulimit -Hn)"; RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled://
+    RAY_enable_autoscaler_v2=0
     ~/env/bin/ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
