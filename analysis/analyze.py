@@ -2,21 +2,18 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..data import InputError
-from ..data.files import write_whole
 from ..store.folder import StudyFolder, remote_address
+from ..store.outputs import REPORT, TABLES, Outputs, read_files
 from ..store.records import Tag
-from ..store.tracking import find_runs, open_client, store_errors, write_artifacts
+from ..store.tracking import check_address, logged_in, open_client, store_errors, write_artifacts
 from .exports import export
 from .findings import Findings, tabulate
-from .results import Study, compare
+from .results import Study, compare, read_study
 from .verdict import verdict
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
 
 
 def analyze(
@@ -32,40 +29,46 @@ def analyze(
     """
     if not studies:
         raise InputError("Name a study folder to analyze.")
-    with store_errors():
+    check_address(tracking_uri)
+    with store_errors(), logged_in(tracking_uri):
         opened = [_open(os.fspath(study), tracking_uri) for study in studies]
-        comparisons = compare(opened)
-        tables = tabulate(comparisons)
-        findings = Findings(tables, verdict(comparisons, tables))
-        own = len(studies) == 1 and Path(studies[0]).is_dir()
-        target = StudyFolder(out or (studies[0] if own else "."))
-        target.path.mkdir(parents=True, exist_ok=True)
-        export(tables, comparisons, target.tables)
+        alone = len(studies) == 1 and Path(studies[0]).expanduser().is_dir()
+        target = StudyFolder(out or (studies[0] if alone else "."))
+        own = target.manifest_file.exists()
+        if own and [s.parent.data.tags[Tag.STUDY] for s in opened] != [target.read_manifest().name]:
+            raise InputError(f"{target.path} is for its own study's report. Choose another --out.")
+        findings, files = examine(opened, report=report)
+        Outputs(target.path).replace(files, keep=[REPORT] if own else [])
         if report:
-            from .report import render
-
-            write_whole(target.report, render(opened, comparisons, findings))
             findings.report = target.report
             if len(opened) == 1:
-                page = {target.report.name: target.report.read_bytes()}
+                page = {REPORT: files[REPORT]}
                 write_artifacts(opened[0].parent.info.artifact_uri, opened[0].client, page)
     return findings
+
+
+def examine(studies: list[Study], *, report: bool) -> tuple[Findings, dict[str, bytes]]:
+    """The findings, and the files that show them, which are not yet written anywhere."""
+    comparisons = compare(studies)
+    tables = tabulate(comparisons)
+    findings = Findings(tables, verdict(comparisons, tables))
+    with tempfile.TemporaryDirectory() as scratch:
+        export(tables, comparisons, Path(scratch) / TABLES)
+        files = read_files(Path(scratch))
+    if report:
+        from .report import render
+
+        files[REPORT] = render(studies, comparisons, findings).encode()
+    return findings, files
 
 
 def _open(study: str, tracking_uri: str | None) -> Study:
     if tracking_uri and re.fullmatch(r"[0-9a-f]{32}", study):
         client = open_client(None, tracking_uri)
-        return _study(client, client.get_run(study).data.tags.get(Tag.STUDY, ""), study)
+        return read_study(client, client.get_run(study).data.tags.get(Tag.STUDY, ""), study)
     folder = StudyFolder(study)
     manifest = folder.read_manifest()
+    if manifest.publishing:
+        raise InputError(f"{study} is part-way through saving. Run its {manifest.kind} again.")
     address = remote_address(manifest.tracking_uri, tracking_uri, "--tracking-uri")
-    return _study(open_client(folder, address), manifest.name, study)
-
-
-def _study(client: "MlflowClient", name: str, given: str) -> Study:
-    runs = find_runs(client, {Tag.STUDY: name}) if re.fullmatch(r"[\w.-]+", name) else []
-    parent = next((run for run in runs if Tag.PARENT not in run.data.tags), None)
-    if parent is None:
-        raise InputError(f"MLflow has no gnnboost runs for {given}.")
-    finished = [run for run in runs if run is not parent and run.info.status == "FINISHED"]
-    return Study(client, parent, finished)
+    return read_study(open_client(folder, address), manifest.name, study)

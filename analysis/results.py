@@ -1,6 +1,7 @@
 """The final runs in MLflow, grouped into models that may fairly be compared."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from ..data import METRICS, InputError
 from ..data.arrays import Array
 from ..data.errors import listing
 from ..store.records import PREDICTIONS, Items, Tag, items_artifact, read_items, read_predictions
-from ..store.tracking import read_artifact
+from ..store.tracking import find_study, read_artifact
 from .solvable import seeds_needed, solving_threshold
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A parent run and its finished children."""
+    """A parent run and its finished children. Of the final runs, it has the current ones."""
 
     client: "MlflowClient"
     parent: "Run"
@@ -29,6 +30,22 @@ class Study:
 
     def of_kind(self, kind: str) -> list["Run"]:
         return [run for run in self.children if run.data.tags[Tag.KIND] == kind]
+
+
+def read_study(
+    client: "MlflowClient", name: str, given: str, current: Collection[str] | None = None
+) -> Study:
+    """`current` holds the ids of the final runs, where they are not yet marked as such."""
+    parent, children = find_study(client, name)
+    if parent is None:
+        raise InputError(f"MLflow has no gnnboost runs for {given}.")
+
+    def counts(run: "Run") -> bool:
+        if current is None or run.data.tags[Tag.KIND] != "final":
+            return run.data.tags.get(Tag.CURRENT) != "false"
+        return run.info.run_id in current
+
+    return Study(client, parent, [r for r in children if r.info.status == "FINISHED" and counts(r)])
 
 
 @dataclass(eq=False)
@@ -52,18 +69,18 @@ class Model:
 
     @cached_property
     def tested(self) -> Array:
-        return self._column(self.runs[0], "item")
+        return self.column(self.runs[0], "item")
 
     @cached_property
     def predicted(self) -> Array:
         """Each seed's class for each test item."""
-        return np.stack([self._column(run, "predicted").astype(np.int32) for run in self.runs])
+        return np.stack([self.column(run, "predicted").astype(np.int32) for run in self.runs])
 
     @cached_property
     def outputs(self) -> Array:
-        return np.stack([self._column(run, "outputs") for run in self.runs])
+        return np.stack([self.column(run, "outputs") for run in self.runs])
 
-    def _column(self, run: "Run", name: str) -> Array:
+    def column(self, run: "Run", name: str) -> Array:
         content = read_artifact(run, self.study.client, PREDICTIONS)
         columns = read_predictions(content, outputs=name == "outputs")
         return np.asarray(columns[name][columns["tested"]])
@@ -95,8 +112,13 @@ class Comparison:
 
     @cached_property
     def threshold(self) -> int | None:
-        classes = self.items.summary["classes"]
-        return solving_threshold(self.seeds, classes) if self.classified else None
+        return solving_threshold(self.seeds, self._classes) if self.classified else None
+
+    @cached_property
+    def _classes(self) -> int:
+        """Those that a model can predict, and so could guess."""
+        model = self.models[0]
+        return int(model.column(model.runs[0], "outputs").shape[1])
 
     @property
     def why_no_solvable_sets(self) -> str | None:
@@ -106,7 +128,7 @@ class Comparison:
                 f"{self.items.summary['task']} labels."
             )
         if self.threshold is None:
-            classes = self.items.summary["classes"]
+            classes = self._classes
             return (
                 f"With {classes} classes, even {self.seeds} correct of {self.seeds} could be luck. "
                 f"Solvable sets need at least {seeds_needed(classes)} seeds here."
@@ -153,12 +175,8 @@ def compare(studies: list[Study]) -> list[Comparison]:
     for study in studies:
         for run in study.of_kind("final"):
             tags = run.data.tags
-            if tags.get(Tag.CURRENT) != "false":
-                groups[tags[Tag.DATASET], study, tags.get(Tag.FAMILY, ""), tags[Tag.ROLE]] += [run]
-    if not groups:
-        raise InputError(
-            "There are no finished final runs yet. Let the command that made them end."
-        )
+            groups[tags[Tag.DATASET], study, tags.get(Tag.FAMILY, ""), tags[Tag.ROLE]] += [run]
+        _require_one_result(study)
 
     by_dataset: dict[str, list[Model]] = defaultdict(list)
     for (dataset, study, family, role), runs in groups.items():
@@ -169,6 +187,25 @@ def compare(studies: list[Study]) -> list[Comparison]:
         key = dataset if in_grid else next(iter(groups))[0]
         by_dataset[key].append(Model(name, family, role, study, runs))
     return [_comparison(name, models) for name, models in by_dataset.items()]
+
+
+def _require_one_result(study: Study) -> None:
+    """Refuse final runs that are not yet there, were deleted, or are those of two winners."""
+    kind, runs = study.parent.data.tags[Tag.KIND], study.of_kind("final")
+    in_grid, settings = kind == "experiment", defaultdict(set)
+    for run in runs:
+        tags = run.data.tags
+        model = tags[Tag.ROLE], tags.get(Tag.FAMILY), in_grid and tags[Tag.DATASET]
+        for name in run.data.params.keys() - {"seed"}:
+            settings[model, name].add(run.data.params[name])
+    roles = Counter(run.data.tags[Tag.ROLE] for run in runs)
+    del roles["constant"]
+    whole = in_grid or (roles.keys() & {"winner", "model"} and len(set(roles.values())) == 1)
+    if not (roles and whole) or any(len(values) > 1 for values in settings.values()):
+        raise InputError(
+            f"{study.parent.info.run_name} has no whole set of final runs: its {kind} has not "
+            f"ended, or some were deleted in MLflow. Run the {kind} again to complete them."
+        )
 
 
 def _comparison(name: str, models: list[Model]) -> Comparison:

@@ -33,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         advice = resumable if isinstance(error, StoreError) else ""
         print(f"Error: {redacted(str(error))}{advice}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except MemoryError as error:
+        print(f"Error: This machine ran out of memory. {error}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt as interrupt:
         print(f"Stopped.{resumable}", file=sys.stderr)
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from ..data import InputError
 from ..data.files import write_whole
+from ..data.options import RULES
 from ..data.versioned import read_versioned
 from .secrets import redacted
 
-STUDY_FORMAT = 1
+STUDY_FORMAT = 2
 
 
 class Manifest(BaseModel):
@@ -26,6 +27,13 @@ class Manifest(BaseModel):
     identity: dict[str, Any] = {}  # what a later launch must agree with
     default_space: dict[str, Any] = {}
     given_space: dict[str, Any] = {}
+    rules: int = RULES  # for reading data: those that the study began with
+    publishing: bool = False  # while one launch's results replace another's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return stored | {"format": 2, "rules": 1} if stored.get("format") == 1 else stored
 
 
 class StudyFolder:
@@ -38,6 +46,11 @@ class StudyFolder:
         self.artifacts, self.model = self.path / "artifacts", self.path / "model"
         self.settings_file, self.report = self.path / "settings.yaml", self.path / "report.html"
         self.space_file, self.tables = self.path / "space.yaml", self.path / "tables"
+        self.next_model = self.path / ".next-model"
+
+    def reading_rules(self) -> int:
+        """Data must be read as it was when the study began, or it would be other data."""
+        return self.read_manifest().rules if self.manifest_file.is_file() else RULES
 
     def read_manifest(self) -> Manifest:
         if not self.manifest_file.is_file():

@@ -29,7 +29,7 @@ class Tag:
     SPLIT = "gnnboost.split_fingerprint"
     FAMILY = "gnnboost.family"  # in an experiment, the architecture
     ROLE = "gnnboost.role"
-    CURRENT = "gnnboost.current"  # "false" once a longer search has replaced a final run
+    CURRENT = "gnnboost.current"  # "true" for the final runs that the folder describes
     OUTCOME = "gnnboost.outcome"
     REASON = "gnnboost.reason"
     TRIAL = "optuna.trial"
@@ -54,7 +54,9 @@ def encode_predictions(dataset: Dataset, fits: Sequence[Fit]) -> bytes:
     parts = [(fit.split.validation, fit.split.test) for fit in fits]
     sizes = [len(validation) + len(test) for validation, test in parts]
     tested = np.concatenate([np.repeat([0, 1], list(map(len, pair))) for pair in parts])
-    outputs = np.concatenate([fit.outputs for fit in fits]).astype(np.float32, copy=False)
+    outputs = np.concatenate([fit.outputs for fit in fits])
+    regression = dataset.labels.task == "regression"  # whose targets may need float64
+    outputs = outputs.astype(dataset.labels.values.dtype if regression else np.float32)
     columns = {
         "seed": np.repeat([fit.seed for fit in fits], sizes),
         "fold": np.repeat([fit.fold for fit in fits], sizes),

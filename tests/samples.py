@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from gnnboost.data import Dataset, Features, Labels, clean_edges, load
 from gnnboost.store.folder import StudyFolder
-from gnnboost.store.tracking import find_runs, open_client
+from gnnboost.store.tracking import find_study, open_client
 
 ROOT = Path(__file__).parent.parent
 TASKS = ("nodes", "nodes-in-sets", "graphs", "regression", "multitask")
@@ -123,7 +123,8 @@ def study_of(out, storage=None):
 def runs_of(out, kind=None, tracking_uri=None):
     folder = StudyFolder(out)
     client = open_client(folder, tracking_uri)
-    runs = find_runs(client, {"gnnboost.study": folder.read_manifest().name})
+    parent, children = find_study(client, folder.read_manifest().name)
+    runs = [parent, *children]
     return client, [run for run in runs if kind in (None, run.data.tags["gnnboost.kind"])]
 
 

@@ -37,6 +37,11 @@ TINY = ["--set", "rounds=2", "epochs=4", "width=8"]
         (["--trails", "3"], "did you mean --trials?"),
         (["--metric", "rmse"], "not a metric for classification"),
         (["--cpus-per-trial", "4096"], "Lower --cpus-per-trial"),
+        (["--address", "ray://127.0.0.1:1"], "not through Ray Client"),
+        (["--tracking-uri", "mlruns"], "--tracking-uri takes an address"),
+        (["--tracking-uri", "file:///mlruns"], "--tracking-uri takes an address"),
+        (["--storage", "study.db"], "--storage takes an address"),
+        (["--set", "rules=1"], "no setting 'rules'"),
         (["missing.yaml"], "missing.yaml: No such file"),
         pytest.param(
             ["--gpus-per-trial", "0.25"],

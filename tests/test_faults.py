@@ -99,16 +99,19 @@ def test_a_killed_driver_and_killed_workers_lose_and_repeat_nothing(tmp_path, at
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number):
-    with driver("search", "--out", tmp_path, *QUICK_FLAGS, "--trials", 500) as process:
+    with driver(
+        "search", "--out", tmp_path, *QUICK_FLAGS, "--trials", 500, start_new_session=True
+    ) as process:
         wait_until(lambda: finished_runs(tmp_path))
         with pytest.raises(InputError, match="already driving"):
             search("demo", tmp_path, **QUICK)
         family = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(number)
+        os.killpg(process.pid, number)  # as a terminal, a container or a batch system does
         assert process.wait(60) == 128 + number
         errors = process.stderr.read()
     assert "Run the same command again" in errors
     assert "Traceback" not in errors
+    assert "received at" not in errors
     assert_whole(tmp_path, len(finished_trials(tmp_path)))
     alive = psutil.wait_procs(family, timeout=20)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []

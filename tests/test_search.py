@@ -1,5 +1,6 @@
 """Whole searches, with real Ray, Optuna and MLflow."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -89,6 +90,7 @@ def test_a_search_from_the_command_line_its_extension_and_its_refusals(tmp_path)
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_a_local_search_stays_on_loopback_and_out_of_the_home(tmp_path):
     (tmp_path / "home").mkdir()
+    (long := tmp_path / ("too-long-for-a-socket" * 4)).mkdir()
     trace = [
         "strace",
         "-f",
@@ -98,7 +100,8 @@ def test_a_local_search_stays_on_loopback_and_out_of_the_home(tmp_path):
         "trace=connect,bind,sendto,sendmsg,sendmmsg",
     ]
     command = [*GNNBOOST, "search", "--out", "out", *QUICK_FLAGS, "--trials", "2", "--seeds", "0"]
-    plain = {"HOME": str(tmp_path / "home"), "PATH": "/usr/bin:/bin"}
+    plain = {"HOME": str(tmp_path / "home"), "PATH": "/usr/bin:/bin", "TMPDIR": str(long)}
+    plain["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     subprocess.run([*trace, "-o", "trace", *command], cwd=tmp_path, env=plain, check=True)
     text = (tmp_path / "trace").read_text()
     addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', text))

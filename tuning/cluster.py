@@ -4,17 +4,21 @@ import logging
 import os
 import secrets
 import site
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import psutil
 import yaml
 
 from ..data import InputError
+from ..data.limits import machine_memory
 from .resources import Machines, this_machine
 
 USERS_HOME = "GNNBOOST_USERS_HOME"
@@ -24,6 +28,7 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
+_LONGEST_TEMP_PATH = 35  # Ray adds 68 bytes to it, for sockets whose paths may have 103
 _BOOTSTRAP_FILE = "ray_bootstrap_config.yaml"
 
 
@@ -42,6 +47,12 @@ def connected(address: str, learners: Sequence[str]) -> Iterator[None]:
         if not ray.is_initialized():
             stack.callback(ray.shutdown)
             common: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+            # Ray read these when it was imported. Its handler prints a stack trace on SIGTERM.
+            switches: dict[str, Any] = {
+                "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True,
+                "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
+            }
+            stack.enter_context(mock.patch.multiple("ray._private.ray_constants", **switches))
             # Ray would record our command line, which may hold a database's password.
             stack.enter_context(
                 mock.patch("ray._private.utils.get_entrypoint_name", return_value="gnnboost")
@@ -74,6 +85,15 @@ def _start_private(stack: ExitStack, arguments: dict[str, Any]) -> None:
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONPATH": os.pathsep.join(path or str(Path.cwd()) for path in sys.path),
     }
+    if len(os.fsencode(os.getenv("RAY_TMPDIR") or os.getenv("TMPDIR") or "")) > _LONGEST_TEMP_PATH:
+        inherited["RAY_TMPDIR"] = "/tmp"
+    if (memory := machine_memory()) < psutil.virtual_memory().total:
+        # Ray's own share, which it would take of the whole machine under a batch job's limit.
+        arguments = arguments | {"object_store_memory": min(int(0.3 * memory), 10**10)}
+    if sys.platform == "linux":  # where Ray's processes die with ours, whatever their group
+        # A SIGTERM to our whole group would end them first, and we would wait for them in vain.
+        apart = partial(subprocess.Popen, process_group=0)
+        stack.enter_context(mock.patch("ray._private.services.ConsolePopen", apart))
     machine = this_machine()
     with environment(inherited):
         ray.init(

@@ -5,16 +5,17 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..analysis import analyze
 from ..boosting import Settings
 from ..data import InputError, load
 from ..data.catalogue import spelling
 from ..data.errors import TrainingError, suggestion, validated
+from ..store.folder import StudyFolder
 from .finals import Entry, Finals
 from .grid import Cells, Grid
 from .jobs import Listener, Material, Plan, Progress, announce_notes, together
 from .launch import launch
 from .options import ExperimentOptions, Request, read_file
+from .publishing import publish
 from .resources import check_local_request
 
 _PRESETS = Path(__file__).with_name("presets")
@@ -56,14 +57,14 @@ def experiment(
             f"This experiment has no dataset '{name}'. {suggestion(name, whole.datasets)}"
         )
 
-    materials, entries = {}, []
+    materials, entries, rules = {}, [], StudyFolder(out).reading_rules()
     for name, cells in chosen.items():
         own = {k: v for k, v in (whole.datasets[name] or {}).items() if k not in Cells.model_fields}
         listed = own.pop("data", None)
         source = options.sources.get(name) or listed or _in_folder(name, options.data_folder)
         values = common | own | named | {"architecture": cells.architectures}
         request = Request.of(ExperimentOptions, values)
-        dataset = replace(load(source, **request.reading), name=name)
+        dataset = replace(load(source, **request.reading, rules=rules), name=name)
         announce_notes(dataset, listener)
         materials[name] = Material(dataset, dataset.splits)
         overriding = {key: value for key, value in named.items() if key in request.settings}
@@ -76,7 +77,7 @@ def experiment(
             groups = [{r: s} for r, s in roles.items()] if options.sweep else _sharing_rounds(roles)
             entries += [Entry(name, each, family, sweep=options.sweep) for each in groups]
 
-    with launch(out, "experiment", options.tracking_uri) as launched:
+    with launch(out, "experiment", options.report, options.tracking_uri) as launched:
         finals = Finals(launched, materials, listener, _SPARE_SEEDS)
         finals.expected = len(entries) * options.seeds
         for material in materials.values():
@@ -89,9 +90,8 @@ def experiment(
         run_on_ray(plan, materials, options, learners, listener)
         for name in materials:
             finals.add_constant(name)
-        finals.mark_current()
         folder = launched.folder.path
-        findings = analyze(folder, tracking_uri=options.tracking_uri, report=options.report)
+        findings = publish(launched, finals.run_ids, report=options.report)
     return ExperimentResult(
         findings.tables["models"], findings.verdict, finals.failed_seeds, str(folder)
     )

@@ -9,11 +9,12 @@ import numpy as np
 
 from ..boosting import Settings
 from ..boosting.constant import constant_outputs
+from ..data import Dataset
 from ..data.errors import TrainingError
 from ..store.records import Tag
 from .jobs import Failure, Job, Listener, Material, Plan, Progress, Report
 from .launch import Launch
-from .publishing import holds_model, publish_model
+from .publishing import has_model, stage_model
 from .tracker import OpenRun, Record, predictions, score_on_test, work_key
 
 
@@ -71,9 +72,7 @@ class Finals:
                 continue
             seed = next(seeds)
             first = tally.done + tally.running == 0 or bool(tally.failures)
-            keep = (
-                entry.keep_model and first and not holds_model(self.launch, entry.longest, dataset)
-            )
+            keep = entry.keep_model and first and not has_model(self.launch, entry.longest, dataset)
             if keep or any(
                 self.key(entry, role, seed) not in self.tracker.finished for role in entry.roles
             ):
@@ -85,7 +84,8 @@ class Finals:
     def key(self, entry: Entry, role: str, seed: int) -> str:
         material = self.materials[entry.material]
         data = material.dataset.fingerprint, material.split_fingerprint
-        swept = [entry.sweep] if entry.sweep else []
+        swept: list[object] = [entry.sweep] if entry.sweep else []
+        swept += _sought(material.dataset)
         return work_key(data, entry.family, role, entry.roles[role].identity(), seed, *swept)
 
     def count(self, entry: Entry, seed: int, tally: _Tally, *, trained: bool = False) -> None:
@@ -105,7 +105,9 @@ class Finals:
         """Log the best constant prediction, which needs no training and no seeds."""
         material = self.materials[name]
         dataset, job = material.dataset, Job(name, {}, (0,))
-        key = work_key(dataset.fingerprint, material.split_fingerprint, "constant")
+        key = work_key(
+            dataset.fingerprint, material.split_fingerprint, "constant", *_sought(dataset)
+        )
         if key not in self.tracker.finished:
             outputs, scores = [], []
             for split in material.splits:
@@ -126,16 +128,17 @@ class Finals:
         tags = {**report.tags, Tag.OUTCOME: "complete"}
         self.tracker.finish(run, predictions(job, material, report), tags, scores)
 
-    def mark_current(self) -> None:
-        """Set aside final runs that this launch did not ask for, such as an earlier winner's."""
-        current = {record.run_id for records in self.records.values() for record in records}
-        for record in self.tracker.finished.values():
-            wanted = "true" if record.run_id in current else "false"
-            if record.tags[Tag.KIND] == "final" and record.tags.get(Tag.CURRENT, "true") != wanted:
-                self.tracker.client.set_tag(record.run_id, Tag.CURRENT, wanted)
+    @property
+    def run_ids(self) -> set[str]:
+        return {record.run_id for records in self.records.values() for record in records}
 
     def values(self, material: str, role: str, metric: str) -> list[float]:
         return [record.metrics.get(metric, 0.0) for record in self.records[material, "", role]]
+
+
+def _sought(dataset: Dataset) -> list[str]:
+    """Average precision depends on which class is the positive one."""
+    return ["first"] * (dataset.metric == "average-precision" and dataset.scorer.positive == 0)
 
 
 class _Final:
@@ -155,7 +158,7 @@ class _Final:
 
     def on_report(self, report: Report) -> bool:
         if report.model:
-            publish_model(self.finals.launch, report.model)
+            stage_model(self.finals.launch, report.model)
         for role, run in list(self.runs.items()):
             more = report.rounds < self.entry.roles[role].rounds
             self.finals.tracker.log_round(run, report, more=more)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import torch
 
 from ..boosting import Ensemble, Settings
 from ..data import Dataset, Split
@@ -73,6 +74,14 @@ class Failure:
     reason: str
     details: str = ""
     out_of_time: bool = False
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """On CPU, torch has no type for this error."""
+    kinds = MemoryError, torch.OutOfMemoryError
+    return isinstance(error, kinds) or any(
+        s in str(error) for s in ("can't allocate memory", "bad_alloc")
+    )
 
 
 class Task(Protocol):
@@ -163,8 +172,13 @@ def _rounds(job: Job, material: Material, device: str) -> Iterator[Report]:
                 for ensemble, (_, fold) in zip(ensembles, fits, strict=True)
             ]
             metrics[f"{TEST_WITHOUT_EDGES}{share}"] = float(np.mean(scores))
+        exact = (
+            material.dataset.labels.values.dtype
+            if material.dataset.labels.task == "regression"
+            else np.float32
+        )
         outputs = [
-            stage.outputs[items].astype(np.float32)
+            stage.outputs[items].astype(exact)
             for stage, items in zip(stages, held_out, strict=True)
         ]
         report = Report(

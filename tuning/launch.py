@@ -12,8 +12,9 @@ import filelock
 
 from ..data import InputError
 from ..store.folder import Manifest, StudyFolder, remote_address
+from ..store.outputs import REPORT, Outputs
 from ..store.secrets import redacted
-from ..store.tracking import store_errors
+from ..store.tracking import check_address, logged_in, store_errors
 from .jobs import Material
 from .tracker import Tracker
 
@@ -37,7 +38,10 @@ class Launch:
             "metric": material.dataset.metric,
             **more,
         }
-        earlier = self.manifest.identity
+        earlier, names = self.manifest.identity, material.dataset.labels.names
+        if material.dataset.metric == "average-precision" and len(names) == 2:
+            identity["positive"] = names[material.dataset.scorer.positive]
+            earlier = {"positive": names[1]} | earlier  # which format 1 always meant
         changed = [name for name in identity if earlier.get(name, identity[name]) != identity[name]]
         if changed and self.tracker.finished:
             name = changed[0]
@@ -51,22 +55,32 @@ class Launch:
 
 @contextlib.contextmanager
 def launch(
-    out: str | os.PathLike[str], kind: str, tracking_uri: str | None, storage: str | None = None
+    out: str | os.PathLike[str],
+    kind: str,
+    report: bool,
+    tracking_uri: str | None,
+    storage: str | None = None,
 ) -> Iterator[Launch]:
     """Open or create the folder. However the launch ends, no run is left open if that can be."""
     folder = StudyFolder(out)
+    check_address(tracking_uri)
+    check_address(storage, "--storage")
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder.path} cannot be the output folder: {error.strerror}.") from None
-    with store_errors(), _sole_driver(folder):
+    with store_errors(), logged_in(tracking_uri), _sole_driver(folder):
         manifest = _manifest(folder, kind, tracking_uri, storage)
         tracking_uri = remote_address(manifest.tracking_uri, tracking_uri, "--tracking-uri")
         storage = remote_address(manifest.storage, storage, "--storage")
-        if tracking_uri is None:  # a remote store is only recorded once it has answered
+        if report:
+            Outputs(folder.path).require_free([REPORT])
+        new = not folder.manifest_file.exists()
+        if new and tracking_uri is None:  # a remote store is only recorded once it has answered
             folder.write_manifest(manifest)
         tracker = Tracker(folder, manifest, tracking_uri)
-        folder.write_manifest(manifest)
+        if new:
+            folder.write_manifest(manifest)
         try:
             yield Launch(folder, manifest, tracker, storage)
         except BaseException as error:

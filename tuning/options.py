@@ -40,6 +40,16 @@ class RayOptions(RunOptions):
     gpus_per_trial: float | None = Field(default=None, ge=0, le=1)
     concurrency: int | None = Field(default=None, ge=1)
 
+    @field_validator("address")
+    @classmethod
+    def _not_a_client(cls, address: str) -> str:
+        if "://" in address:
+            raise InputError(
+                f"address cannot be {address}: gnnboost must run on a node of the cluster, not "
+                "through Ray Client. Run it on the head with --address auto, as `ray submit` does."
+            )
+        return address
+
 
 class ExperimentOptions(RayOptions):
     seeds: int = Field(default=10, ge=1, le=1000)
@@ -87,12 +97,13 @@ class Request(Generic[Options]):
     @classmethod
     def of(cls, kind: type[Options], values: Mapping[str, Any]) -> "Request[Options]":
         given = {name: value for name, value in values.items() if value is not None}
-        reading = {n: given.pop(n) for n in DataOptions.model_fields if n in given}
+        readable = [name for name, field in DataOptions.model_fields.items() if field.description]
+        reading = {n: given.pop(n) for n in readable if n in given}
         options = {n: given.pop(n) for n in kind.model_fields if n in given}
         named = given.get("architecture", [])
         architectures = named if isinstance(named, list | tuple) else [named]
         own = {name for each in architectures for name in learner_settings(str(each))}
-        known = {*Settings.model_fields, *own, *kind.model_fields, *DataOptions.model_fields}
+        known = {*Settings.model_fields, *own, *kind.model_fields, *readable}
         for name in given:
             if name not in known:
                 raise InputError(f"There is no setting '{name}'. {suggestion(name, known)}")

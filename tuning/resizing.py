@@ -43,6 +43,7 @@ def promote_prefix(trials: "Trials") -> bool:
         (trial.user_attrs.get("prefix_score", trial.intermediate_values[rounds]), trial, rounds)
         for trial in trials.finished()
         if (rounds := trial.user_attrs.get("best_prefix"))
+        and trial_key(trial.number) in trials.tracker.finished
     ]
     if not prefixes:
         return False

@@ -1,7 +1,11 @@
 """How many trials a cluster can run at once, and with what share of a GPU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+import joblib
+import torch
 
 from ..data import InputError
 from .options import RayOptions
@@ -59,12 +63,19 @@ def choose_share(options: RayOptions, machines: Sequence[Machines]) -> Share:
 
 
 def this_machine() -> Machines:
-    import psutil
-    import torch
+    """Of the cores, those that a container's limit and this process's affinity leave."""
+    return Machines(joblib.cpu_count(), torch.cuda.device_count())
 
-    process = psutil.Process()
-    usable = process.cpu_affinity() if hasattr(process, "cpu_affinity") else None
-    return Machines(len(usable) if usable else psutil.cpu_count() or 1, torch.cuda.device_count())
+
+@contextmanager
+def usable_threads() -> Iterator[None]:
+    """torch starts a thread for each of the host's cores, whatever a container may use."""
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(min(earlier, joblib.cpu_count()))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
 
 
 def check_local_request(options: RayOptions) -> None:

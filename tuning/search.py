@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from ..analysis import analyze
 from ..boosting import Settings
 from ..data import Dataset, InputError, load
 from ..data.errors import listing
 from ..data.files import write_whole
 from ..data.folds import search_folds
+from ..store.folder import StudyFolder
 from . import controls
 from .default_space import default_space, stretched
 from .default_starts import default_starts
@@ -22,6 +22,7 @@ from .finals import Entry, Finals
 from .jobs import Listener, Material, Plan, Progress, Task, announce_notes, together
 from .launch import Launch, launch
 from .options import Request, SearchOptions
+from .publishing import publish
 from .resources import check_local_request
 from .space import Space
 from .study import open_study
@@ -43,6 +44,7 @@ class SearchResult:
     """`validation`, `test` and `controls` are means over the final seeds."""
 
     metric: str
+    positive: str | int | None
     best: dict[str, Any]
     validation: float
     test: float
@@ -73,15 +75,15 @@ def search(
     options, given = request.options, json.loads(json.dumps(request.settings))
     Space(given)
     check_local_request(options)
-    dataset = load(data, **request.reading)
+    dataset = load(data, **request.reading, rules=StudyFolder(out).reading_rules())
     announce_notes(dataset, listener)
     materials, traits = _materials(dataset, options), Traits(dataset)
     defaults = stretched(default_space(traits, options.time, given), options.start or [])
     _checked_space(defaults | given, dataset, options)
 
-    with launch(out, "search", options.tracking_uri, options.storage) as launched:
+    with launch(out, "search", options.report, options.tracking_uri, options.storage) as launched:
         space = _claim(launched, materials[MATERIAL], defaults, given, options)
-        with open_study(launched, options, dataset.metric) as study:
+        with open_study(launched, options, dataset.metric, space.most_rounds) as study:
             starts = options.start
             if starts is None and not study.get_trials(deepcopy=False):
                 starts = default_starts(traits, defaults["rounds"]["high"])
@@ -193,8 +195,15 @@ def _cost_notice(trials: Trials, winner: Settings, *, others: int) -> str:
     if not options.seeds:
         return f"Trial {trial.number} won. Training it once more, to save the model."
     record = next(
-        r for r in trials.tracker.finished.values() if r.run_id == trial.user_attrs["mlflow_run_id"]
+        (
+            r
+            for r in trials.tracker.finished.values()
+            if r.run_id == trial.user_attrs["mlflow_run_id"]
+        ),
+        None,
     )
+    if record is None:
+        return f"Trial {trial.number} won. Now it and its controls train on fresh seeds."
     each = record.metrics["seconds"] / (options.trial_seeds * len(trials.material.splits))
     ensembles = options.seeds * (1 + 1 / winner.rounds)
     if others > 2:
@@ -208,28 +217,27 @@ def _cost_notice(trials: Trials, winner: Settings, *, others: int) -> str:
 
 def _conclude(launched: Launch, trials: Trials, finals: Finals) -> SearchResult:
     options, winner, folder = trials.options, trials.winner(), launched.folder
-    if options.seeds:
-        finals.add_constant(_FINAL)
-    finals.mark_current()
-    best = Settings.of(winner.user_attrs["settings"]).in_effect()
-    write_whole(folder.settings_file, yaml.safe_dump(best, sort_keys=False))
+    finals.add_constant(_FINAL)
+    best, dataset = Settings.of(winner.user_attrs["settings"]), trials.material.dataset
     scores = {part: mean(finals.values(_FINAL, "winner", part)) for part in ("validation", "test")}
-    against = {
-        role: mean(finals.values(_FINAL, role, "test")) for role in CONTROLS if options.seeds
-    }
-    metric = trials.material.dataset.metric
-    launched.tracker.summarise(
-        {"metric": metric}, scores | {f"test_{role}": score for role, score in against.items()}
+    roles = CONTROLS if options.seeds else ["constant"]
+    against = {role: mean(finals.values(_FINAL, role, "test")) for role in roles}
+    findings = publish(
+        launched,
+        finals.run_ids,
+        report=options.report,
+        scores=scores | {f"test_{role}": score for role, score in against.items()},
+        model=(best, finals.materials[_FINAL].dataset),
     )
-    findings = analyze(folder.path, tracking_uri=options.tracking_uri, report=options.report)
     front = [] if trials.single_objective else trials.study.best_trials
     return SearchResult(
-        metric=metric,
-        best=best,
+        metric=dataset.metric,
+        positive=dataset.labels.positive,
+        best=best.in_effect(),
         validation=scores["validation"],
         test=scores["test"],
         trials=trials.counts(),
-        controls=against,
+        controls=against if options.seeds else {},
         best_trial=winner.number,
         pareto=[
             {

@@ -48,6 +48,12 @@ class Space:
         names = _ends(choice) if choice else [self.fixed["architecture"]]
         return [name for name in names if ":" in str(name)]
 
+    @property
+    def most_rounds(self) -> int:
+        searched = self.distributions.get("rounds")
+        values = _ends(searched) if searched else [self.fixed.get("rounds")]
+        return max(Settings.of({"rounds": each or "auto"}).rounds for each in values)
+
     def draw(self, choose: Callable[[str, BaseDistribution], Any]) -> Settings:
         """One point. A setting that the drawn architecture or booster ignores is not drawn."""
         values = dict(self.fixed)

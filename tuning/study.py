@@ -3,6 +3,8 @@
 import contextlib
 import warnings
 from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
 
 import optuna
 from optuna.study import StudyDirection
@@ -28,7 +30,9 @@ def trial_key(number: int) -> str:
 
 
 @contextlib.contextmanager
-def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[optuna.Study]:
+def open_study(
+    launch: Launch, options: SearchOptions, metric: str, most_rounds: int
+) -> Iterator[optuna.Study]:
     most, least = StudyDirection.MAXIMIZE, StudyDirection.MINIMIZE
     directions = {metric: most if METRICS[metric].maximise else least}
     if options.objective == "score-and-cost":
@@ -42,7 +46,7 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
             study_name=launch.manifest.name,
             storage=storage,
             directions=list(directions.values()),
-            pruner=_pruner(options.pruner),
+            pruner=_pruner(options, most_rounds),
             load_if_exists=True,
         )
         if study.directions != list(directions.values()):
@@ -51,14 +55,17 @@ def open_study(launch: Launch, options: SearchOptions, metric: str) -> Iterator[
             )
         study.set_metric_names(list(directions))
         study.set_user_attr("format", launch.manifest.format)
-        study.set_user_attr("mlflow_run_id", launch.tracker.parent)
+        began_with = study.user_attrs.get("mlflow_run_id")
         settle(study, launch.tracker)
         logged = any(each.tags[Tag.KIND] == "trial" for each in launch.tracker.finished.values())
-        if logged != bool(study.get_trials(deepcopy=False, states=list(STATES.values()))):
+        told = study.get_trials(deepcopy=False, states=list(STATES.values()))
+        # Runs that were purged from the right store leave their parent behind.
+        if (logged and not told) or (told and launch.tracker.parent != began_with):
             raise InputError(
                 "Only one of Optuna and MLflow has this search's trials. "
                 "Give the --storage and --tracking-uri that it began with."
             )
+        study.set_user_attr("mlflow_run_id", launch.tracker.parent)
         # A seed that did not move with the study would propose its first trials again.
         seed = (options.seed * 1_000_003 + len(study.get_trials(deepcopy=False))) % 2**32
         study.sampler = _sampler(options.sampler, seed)
@@ -79,7 +86,11 @@ def _storage(launch: Launch) -> optuna.storages.RDBStorage:
             with replacing(launch.folder.optuna_db) as new:
                 optuna.storages.RDBStorage(sqlite_uri(new)).engine.dispose()
         waiting = {"connect_args": {"timeout": 60}}  # for a dashboard that is reading
-        return optuna.storages.RDBStorage(sqlite_uri(launch.folder.optuna_db), waiting)
+        address = sqlite_uri(launch.folder.optuna_db)
+        storage = optuna.storages.RDBStorage(address, waiting, skip_compatibility_check=True)
+        if storage.get_current_version() in storage.get_all_versions()[1:]:
+            storage.upgrade()
+        return storage
     try:
         return optuna.storages.RDBStorage(launch.storage, {"pool_pre_ping": True})
     except ImportError:
@@ -109,15 +120,27 @@ def _sampler(name: str, seed: int) -> optuna.samplers.BaseSampler:
     return samplers.RandomSampler(seed)
 
 
-def _pruner(name: str) -> optuna.pruners.BasePruner:
+class _Hyperband(optuna.pruners.HyperbandPruner):
+    """Optuna deals trials into brackets by the study's name, and ours has a random part."""
+
+    def __init__(self, seed: int, most_rounds: int) -> None:
+        factor = 3 if most_rounds >= 3 * _WARM_UP_ROUNDS else 2  # so that two brackets fit
+        super().__init__(_WARM_UP_ROUNDS, max(most_rounds, _WARM_UP_ROUNDS), factor)
+        self._named: Any = SimpleNamespace(study_name=str(seed))
+
+    def _get_bracket_id(self, study: optuna.Study, trial: FrozenTrial) -> int:
+        return super()._get_bracket_id(self._named, trial)
+
+
+def _pruner(options: SearchOptions, most_rounds: int) -> optuna.pruners.BasePruner:
     pruners = optuna.pruners
-    match name:
+    match options.pruner:
         case "median":
             return pruners.MedianPruner(_STARTUP_TRIALS, _WARM_UP_ROUNDS, n_min_trials=3)
         case "halving":
             return pruners.SuccessiveHalvingPruner(_WARM_UP_ROUNDS, reduction_factor=3)
         case "hyperband":
-            return pruners.HyperbandPruner(_WARM_UP_ROUNDS)
+            return _Hyperband(options.seed, most_rounds)
     return pruners.NopPruner()
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.arrays import digest
 from ..store.folder import Manifest, StudyFolder
+from ..store.outputs import REPORT
 from ..store.records import (
     PREDICTIONS,
     RECORD_FORMAT,
@@ -22,9 +23,11 @@ from ..store.records import (
 from ..store.tracking import (
     EXPERIMENT,
     EXPERIMENT_TAGS,
-    find_runs,
+    delete_artifact,
+    find_study,
     open_client,
     read_artifact,
+    require_active,
     write_artifacts,
 )
 from .jobs import Failure, Job, Material, Report
@@ -56,26 +59,30 @@ class Tracker:
     def __init__(self, folder: StudyFolder, manifest: Manifest, tracking_uri: str | None) -> None:
         self.client = client = open_client(folder, tracking_uri)
         self.name = manifest.name
-        experiment = client.get_experiment_by_name(EXPERIMENT)
-        self.experiment = (
-            experiment.experiment_id
-            if experiment
-            else client.create_experiment(EXPERIMENT, tags=EXPERIMENT_TAGS)
-        )
         self._tags = {Tag.FORMAT: str(RECORD_FORMAT), Tag.STUDY: manifest.name}
-        runs = find_runs(client, {Tag.STUDY: manifest.name})
-        parent = next((run for run in runs if Tag.PARENT not in run.data.tags), None)
+        parent, runs = find_study(client, manifest.name)
         if parent is None:
+            if experiment := client.get_experiment_by_name(EXPERIMENT):
+                require_active(experiment)
+                place = experiment.experiment_id
+            else:
+                artifacts = None if tracking_uri else folder.artifacts.as_uri()
+                place = client.create_experiment(EXPERIMENT, artifacts, EXPERIMENT_TAGS)
             tags = {**self._tags, Tag.KIND: manifest.kind}
-            parent = client.create_run(self.experiment, tags=tags, run_name=manifest.name)
+            parent = client.create_run(place, tags=tags, run_name=manifest.name)
+        self.experiment: str = parent.info.experiment_id
+        self._earlier_scores = [name for name in parent.data.metrics if name.startswith("test_")]
+        self._current = {
+            run.info.run_id
+            for run in runs
+            if run.data.tags[Tag.KIND] == "final" and run.data.tags.get(Tag.CURRENT) != "false"
+        }
         self.parent: str = parent.info.run_id
         self._parent_artifacts = parent.info.artifact_uri
         self.earlier_status = parent.info.status.replace("RUNNING", "KILLED")
         client.update_run(self.parent, "RUNNING")
         self.finished: dict[str, Record] = {}  # by key
-        self._open = {run.info.run_id for run in runs if run.info.status == "RUNNING"} - {
-            self.parent
-        }
+        self._open = {run.info.run_id for run in runs if run.info.status == "RUNNING"}
         self._close_open_runs()
         for run in runs:
             if run.info.status == "FINISHED" and Tag.KEY in run.data.tags:
@@ -99,6 +106,7 @@ class Tracker:
             Tag.DATASET: dataset.name,
             Tag.DATA: dataset.fingerprint,
             Tag.SPLIT: material.split_fingerprint,
+            **({Tag.CURRENT: "false"} if tags[Tag.KIND] == "final" else {}),
             **tags,
         }
         info = self.client.create_run(self.experiment, tags=tags, run_name=name).info
@@ -154,6 +162,21 @@ class Tracker:
             metrics=[Metric(name, value, now, 0) for name, value in metrics.items()],
             params=[Param(name, str(value)) for name, value in params.items()],
         )
+
+    def set_results(
+        self, runs: Collection[str], scores: Mapping[str, float], report: bytes | None
+    ) -> None:
+        """Make these final runs, scores and report the study's. Two winners are never current."""
+        for run_id in self._current - set(runs):
+            self.client.set_tag(run_id, Tag.CURRENT, "false")
+        for run_id in set(runs) - self._current:
+            self.client.set_tag(run_id, Tag.CURRENT, "true")
+        # MLflow cannot delete a metric.
+        self.summarise({}, dict.fromkeys(self._earlier_scores, float("nan")) | dict(scores))
+        if report is None:
+            delete_artifact(self._parent_artifacts, self.client, REPORT)
+        else:
+            self.attach({REPORT: report})
 
     def close(self, status: str) -> None:
         self._close_open_runs()

@@ -5,18 +5,17 @@ from dataclasses import asdict, dataclass
 from statistics import mean, stdev
 from typing import Any
 
-import yaml
-
-from ..analysis import analyze
 from ..boosting import DivergedError, Settings
 from ..boosting.runtime import choose_device, require_room
 from ..data import InputError, load
-from ..data.files import write_whole
 from ..data.folds import training_folds
+from ..store.folder import StudyFolder
 from .finals import Entry, Finals
-from .jobs import Failure, Listener, Material, Progress, announce_notes, run_job
+from .jobs import Failure, Listener, Material, Progress, announce_notes, lacks_memory, run_job
 from .launch import launch
 from .options import Request, TrainOptions
+from .publishing import publish
+from .resources import usable_threads
 
 _MATERIAL, _ROLE = "train", "model"
 
@@ -26,6 +25,7 @@ class TrainResult:
     """Scores are means over seeds and folds. `fit_seconds` and `epochs` are sums."""
 
     metric: str
+    positive: str | int | None
     validation: float
     test: float
     test_std: float | None
@@ -34,7 +34,9 @@ class TrainResult:
     epochs: int
     seeds: int
     settings: dict[str, Any]
+    verdict: list[str]
     out: str
+    report: str | None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -52,7 +54,7 @@ def train(
             raise InputError(f"train takes one value for {name}. To try several, use search.")
     given = Settings.of(request.settings)
     choose_device(options.device)
-    dataset = load(data, **request.reading)
+    dataset = load(data, **request.reading, rules=StudyFolder(out).reading_rules())
     announce_notes(dataset, listener)
     settings = given.for_dataset(dataset)
     require_room(settings, dataset)
@@ -60,11 +62,8 @@ def train(
         dataset = training_folds(dataset, options.folds, options.seed)
     material = Material(dataset, dataset.splits)
 
-    with launch(out, "train", options.tracking_uri) as launched:
+    with launch(out, "train", options.report, options.tracking_uri) as launched, usable_threads():
         launched.claim(material, options.folds, options.seed, settings.model_dump())
-        write_whole(
-            launched.folder.settings_file, yaml.safe_dump(settings.in_effect(), sort_keys=False)
-        )
         launched.tracker.describe(material)
         finals = Finals(launched, {_MATERIAL: material}, listener, spare_seeds=0)
         finals.expected = options.seeds
@@ -77,13 +76,30 @@ def train(
                     task.on_report(report)
             except DivergedError as error:
                 task.on_failure(Failure(str(error)))
+            except Exception as error:
+                if not lacks_memory(error):
+                    raise
+                reason = "Training ran out of memory. Lower width, layers or batch_size."
+                task.on_failure(Failure(reason, str(error)))
+                raise InputError(reason) from None
         finals.add_constant(_MATERIAL)
-        finals.mark_current()
 
         tests = finals.values(_MATERIAL, _ROLE, "test")
-        result = TrainResult(
+        scores = {
+            "validation": mean(finals.values(_MATERIAL, _ROLE, "validation")),
+            "test": mean(tests),
+        }
+        findings = publish(
+            launched,
+            finals.run_ids,
+            report=options.report,
+            scores=scores,
+            model=(settings, dataset),
+        )
+        return TrainResult(
             metric=dataset.metric,
-            validation=mean(finals.values(_MATERIAL, _ROLE, "validation")),
+            positive=dataset.labels.positive,
+            validation=scores["validation"],
             test=mean(tests),
             test_std=stdev(tests) if len(tests) > 1 else None,
             constant=finals.values(_MATERIAL, "constant", "test")[0],
@@ -91,10 +107,7 @@ def train(
             epochs=int(sum(finals.values(_MATERIAL, _ROLE, "epochs"))),
             seeds=options.seeds,
             settings=settings.in_effect(),
+            verdict=findings.verdict,
             out=str(launched.folder.path),
+            report=str(findings.report) if findings.report else None,
         )
-        scores = {"validation": result.validation, "test": result.test}
-        launched.tracker.summarise({"metric": dataset.metric}, scores)
-        if options.report:
-            analyze(launched.folder.path, tracking_uri=options.tracking_uri)
-        return result

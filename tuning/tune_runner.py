@@ -2,9 +2,7 @@
 
 import itertools
 import logging
-import signal
 import tempfile
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from ..store.signals import signals_deferred
 from . import cluster
 from .jobs import Failure, Listener, Material, Plan, Progress, Task
 from .options import RayOptions
@@ -51,7 +50,12 @@ def run_on_ray(
     listener: Listener,
 ) -> None:
     """Run the plan to its end. `learners` are the users' own, whose code the workers need."""
-    with _signals_noted() as signals, cluster.connected(options.address, learners):
+    # Ray would replace the handler for SIGTERM with one that exits without a word.
+    with (
+        signals_deferred() as signals,
+        mock.patch("ray._private.utils.set_sigterm_handler"),
+        cluster.connected(options.address, learners),
+    ):
         share = choose_share(
             options, cluster.running_machines() + cluster.possible_machines(options.address)
         )
@@ -84,28 +88,6 @@ def run_on_ray(
                 tuner.fit()
             except _Abort as abort:
                 raise abort.error from None
-
-
-@contextmanager
-def _signals_noted() -> Iterator[list[int]]:
-    """Put off Ctrl-C and SIGTERM until no store is in mid-write. A second one acts at once."""
-    noted: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        if noted:
-            raise KeyboardInterrupt(number)
-        noted.append(number)
-
-    main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if main else ()
-    earlier = {number: signal.signal(number, note) for number in numbers}
-    try:
-        # Ray would replace the handler for SIGTERM with one that exits without a word.
-        with mock.patch("ray._private.utils.set_sigterm_handler"):
-            yield noted
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 class _Dispatcher:
