@@ -101,6 +101,10 @@ def search_result(result: "SearchResult") -> None:
         table(result.pareto, columns, "Pareto front")
     table(result.models, _MODEL_COLUMNS, f"The winner and its controls ({result.metric})")
     _sentences([*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)])
+    _files(result)
+
+
+def _files(result: "SearchResult | TrainResult") -> None:
     print(f"\nModel:  {result.out}/model")
     if result.report:
         print(f"Report: {result.report}")
@@ -111,7 +115,8 @@ def train_result(result: "TrainResult") -> None:
     columns = {"validation": "validation", "test": "test", "test_std": "s.d."}
     columns |= {name: name for name in ("constant", "seeds", "epochs", "seconds")}
     table([result.to_json() | {"seconds": result.fit_seconds}], columns, result.metric)
-    print(f"Model: {result.out}/model")
+    _sentences(result.verdict)
+    _files(result)
 
 
 def findings(models: Sequence[Mapping[str, Any]], verdict: Sequence[str], report: object) -> None:

@@ -12,5 +12,3 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 for requirement in project["dependencies"]:
     name, floor = re.match(r"([\w.-]+)(?:\[.*\])?[>=]=([\d.]+)", requirement).groups()
     print(f"{name}=={floor}")
-# MLflow and Optuna bring SQLAlchemy, whose 2.0 reads a database's path otherwise than 2.1.
-print("sqlalchemy<2.1")

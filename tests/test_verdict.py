@@ -131,7 +131,9 @@ def test_tiny_scores_are_shown_everywhere(tmp_path, capsys):
     findings, shown = analyze(tmp_path), f"{result.test:.3e}"
     printing.train_result(result)
     assert 5e-9 < result.test < 5e-8
-    assert shown in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert shown in printed
+    assert findings.verdict[0] in printed
     for name in ("report.html", "tables/models.md", "tables/models.tex"):
         assert shown in (tmp_path / name).read_text()
     assert re.match(r"Warning: .*a constant prediction", findings.verdict[0])
