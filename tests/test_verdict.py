@@ -30,7 +30,7 @@ def run(booster, rounds, learners=None, **metrics):
 def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, family=""):
     """The verdict on models that are each wrong by 1 on that share of the items."""
     classified, labels = metric == "accuracy", np.arange(ITEMS) % 2
-    summary = {"metric": metric, "label_names": ["legit", "fraud"], "classes": 2}
+    summary = {"metric": metric, "label_names": ["legit", "fraud"]}
     summary |= (
         {"task": "classification", "positive": "fraud"} if classified else {"task": "regression"}
     )
@@ -48,9 +48,8 @@ def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, famil
         runs = [run(*settings, test=items.scorer(truth, outputs), seconds=0.01)]
         own = "" if role == "constant" else family
         models.append(Model(f"{own}/{role}".lstrip("/"), own, role, study, runs))
-        vars(models[-1]).update(
-            tested=np.arange(ITEMS), predicted=predicted[None], outputs=outputs[None]
-        )
+        logged = {"item": np.arange(ITEMS), "predicted": predicted, "outputs": outputs}
+        models[-1].column = lambda _, name, logged=logged: logged[name]
     comparisons = [Comparison("data", items, models)]
     return " ".join(verdict(comparisons, tabulate(comparisons)))
 
