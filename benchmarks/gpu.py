@@ -16,6 +16,7 @@ from peers import Peer
 from workloads import WORKLOADS
 
 from gnnboost.boosting import Ensemble
+from gnnboost.data.process import claim_process
 
 CASES = {"cora": "gcn", "proteins-106": "cheb"}
 PROCESSES = (1, 4)
@@ -24,6 +25,7 @@ PROCESSES = (1, 4)
 def span(side: str, name: str, seeds: range, options: Any, ready: Any) -> tuple[float, float]:
     """When this process began and ended its seeds. All the processes begin together."""
     torch.set_num_threads(1)
+    claim_process()
     warnings.simplefilter("ignore")
     dataset = WORKLOADS[name].read()
     settings = WORKLOADS[name].settings(dataset, CASES[name], booster="independent")

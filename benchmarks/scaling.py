@@ -16,6 +16,7 @@ from workloads import WORKLOADS
 
 from gnnboost.boosting import Ensemble
 from gnnboost.data import load
+from gnnboost.data.process import claim_process
 
 _GROWTH = """
 import sys, torch
@@ -92,6 +93,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     torch.set_num_threads(1)
+    claim_process()
     warnings.simplefilter("ignore")
     for chosen in parser.parse_args().parts:
         parts[chosen]()

@@ -19,8 +19,9 @@ from workloads import ARCHITECTURES, WORKLOADS
 
 from gnnboost.boosting import Ensemble, Settings
 from gnnboost.data import Dataset
-from gnnboost.models import dense
-from gnnboost.models.sparse import Pattern
+from gnnboost.data.process import claim_process
+from gnnboost.models.ops import dense
+from gnnboost.models.ops.sparse import Pattern
 
 # PyG's ChebConv holds several edges-by-features tensors, which would not fit in memory here.
 TOO_LARGE = {("coauthor-cs", "cheb", "pyg")}
@@ -86,6 +87,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
+    claim_process()
     warnings.simplefilter("ignore")
     Ensemble(rounds=1, epochs=2, device=options.device).fit("demo")  # loads the kernels
 

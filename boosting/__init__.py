@@ -1,7 +1,7 @@
-"""The settings, the training of one learner, the boosters and the `Ensemble`."""
+"""The settings, the learners, the boosters and the `Ensemble`."""
 
 from .ensemble import Ensemble, Stage
-from .settings import Settings
-from .training import DivergedError
+from .settings import ResolvedSettings, Settings
+from .training.loop import DivergedError
 
-__all__ = ["DivergedError", "Ensemble", "Settings", "Stage"]
+__all__ = ["DivergedError", "Ensemble", "ResolvedSettings", "Settings", "Stage"]

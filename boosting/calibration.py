@@ -4,12 +4,21 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..data.labels import Task
-from .objective import probabilities
+from .objective import Objective
+from .target import probabilities
 
 _LOG_FACTORS = (-25.0, 7.0)
 _LEAST_MEAN_LOGIT = 0.05
 _MOST_ITEMS = 10_000
 _STEPS = 18
+
+
+def calibrate(scores: Array, objective: Objective, *, shrunk: bool) -> float:
+    """The factor on every item's `scores`. They are `shrunk` if they are a sum of short steps."""
+    task, training, validation = objective.target.task, objective.training, objective.validation
+    if task != "regression":
+        return calibration_factor(scores[validation.items], validation.labels, task)
+    return _unshrinking_factor(scores[training.items], training.labels) if shrunk else 1.0
 
 
 def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
@@ -35,7 +44,7 @@ def calibration_factor(logits: Array, labels: Array, task: Task) -> float:
     return float(max(np.exp((low + high) / 2), least))
 
 
-def unshrinking_factor(scores: Array, targets: Array) -> float:
+def _unshrinking_factor(scores: Array, targets: Array) -> float:
     """The least-squares factor. A few shrunk steps leave a regression short of its targets."""
     known = ~np.isnan(targets)
     scores, targets = scores[known], targets[known]

@@ -1,25 +1,28 @@
 """The saved form of an ensemble: `model.json` and `weights.safetensors`. Neither can run code."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from ..data import DataOptions, InputError
+from ..data import DataOptions, Dataset, InputError
 from ..data.dataset import Level
 from ..data.encoding import Encoding
 from ..data.files import replacing
 from ..data.known_labels import KnownLabels
 from ..data.versioned import read_versioned
-from .objective import Target
+from .target import Target
 
 MODEL_FORMAT = 2  # adds settings and fields, whose defaults are what format 1 meant
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 
-class Round(BaseModel):
+@dataclass(frozen=True)
+class Round:
     architecture: str
     inputs: int
     vote_weight: float
@@ -42,6 +45,24 @@ class Description(BaseModel):
     reading: DataOptions
     graph_size: int = 1  # the mean number of nodes in a training graph, for a graph task
     rounds: list[Round] = []
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: dict[str, Any], seed: int) -> "Description":
+        """What is learned about the data before the first round."""
+        sizes = dataset.edges.sizes[dataset.split.train] if dataset.level == "graph" else [1]
+        return cls(
+            settings=settings,
+            seed=seed,
+            data=dataset.fingerprint,
+            split=dataset.split.fingerprint,
+            level=dataset.level,
+            metric=dataset.metric,
+            target=Target.of(dataset),
+            encoding=Encoding.fit(dataset, settings["feature_scaling"]),
+            known_labels=KnownLabels.of(dataset) if settings["label_inputs"] else None,
+            reading=dataset.options,
+            graph_size=round(np.mean(sizes)),
+        )
 
 
 def write_model(folder: Path, description: Description, weights: dict[str, Tensor]) -> None:

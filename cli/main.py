@@ -21,10 +21,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     from ..data import InputError
     from ..data.errors import TrainingError
+    from ..data.process import claim_process
     from ..store.secrets import redacted
     from ..store.tracking import StoreError
     from . import commands
 
+    if arguments is None:  # run as the program, not called from another
+        claim_process()
     earlier = signal.signal(signal.SIGTERM, _interrupt)
     try:
         with _output_set_aside() if as_json and name != "ui" else nullcontext():

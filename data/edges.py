@@ -27,11 +27,8 @@ class Edges:
     @classmethod
     def from_matrix(cls, matrix: Matrix, graph_offsets: Array) -> "Edges":
         matrix.sort_indices()
-        return cls(
-            matrix.indptr.astype(np.int32, copy=False),
-            matrix.indices.astype(np.int32, copy=False),
-            graph_offsets,
-        )
+        offsets, neighbours = matrix.indptr, matrix.indices.astype(np.int32, copy=False)
+        return cls(offsets.astype(np.int32, copy=False), neighbours, graph_offsets)
 
     @property
     def nodes(self) -> int:

@@ -1,8 +1,7 @@
-"""Weak learners, and the sparse operators under them."""
+"""Networks, and the sparse operators under them."""
 
-from .architectures import ARCHITECTURES, build_learner
+from .architectures import ARCHITECTURES, build_module
 from .blueprint import Blueprint
-from .graph import Graph
-from .learner import Learner
+from .graph import Graph, GraphModule
 
-__all__ = ["ARCHITECTURES", "Blueprint", "Graph", "Learner", "build_learner"]
+__all__ = ["ARCHITECTURES", "Blueprint", "Graph", "GraphModule", "build_module"]

@@ -1,13 +1,13 @@
 """The built-in architectures by name."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from . import layers
 from .blueprint import Blueprint
-from .custom import CustomLearner, import_learner
-from .learner import Learner
+from .custom import UsersModule, import_learner
+from .graph import GraphModule
 from .network import Network
 
 # "all" adds what the graph can supply, such as degrees and known labels, to the features.
@@ -19,19 +19,18 @@ class Architecture:
     layer: type[layers.Layer]
     sees: Sees = "all"
     settings: tuple[str, ...] = ()  # those that mean nothing to other architectures
-    pagerank: bool = False  # whether personalised PageRank follows the layers
     adapt: Callable[[Blueprint], Blueprint] | None = None  # forces what it cannot do without
 
 
 def _with_a_norm(blueprint: Blueprint) -> Blueprint:
     """Sums of ones count walks, which grow by a power of the degree with each layer."""
-    return replace(blueprint, norm="batch") if blueprint.norm == "none" else blueprint
+    return blueprint.model_copy(update={"norm": "batch"}) if blueprint.norm == "none" else blueprint
 
 
 def _of_one_width(blueprint: Blueprint) -> Blueprint:
     """For layers that cannot change the width, so need an embedding and a head to do it."""
     head = "linear" if blueprint.head == "none" else blueprint.head
-    return replace(blueprint, embed=True, head=head, last_width=None)
+    return blueprint.model_copy(update={"embed": True, "head": head, "last_width": None})
 
 
 ARCHITECTURES = {
@@ -41,7 +40,7 @@ ARCHITECTURES = {
     "sage-pool": Architecture(layers.SagePool),
     "gat": Architecture(layers.GAT, settings=("heads",)),
     "gin": Architecture(layers.GIN),
-    "appnp": Architecture(layers.Pointwise, settings=("teleport", "pagerank_steps"), pagerank=True),
+    "appnp": Architecture(layers.Pointwise, settings=("teleport", "pagerank_steps")),
     "gcnii": Architecture(layers.GCNII, settings=("teleport",), adapt=_of_one_width),
     "features": Architecture(layers.Pointwise, sees="features"),
     # Mean, max and attention keep all-ones inputs constant, and symmetric scaling nearly so.
@@ -51,16 +50,11 @@ ARCHITECTURES = {
 }
 
 
-def sees(architecture: str) -> Sees:
-    return ARCHITECTURES[architecture].sees if architecture in ARCHITECTURES else "all"
-
-
-def build_learner(
-    architecture: str, blueprint: Blueprint, settings: Mapping[str, Any] | None = None
-) -> Learner:
-    """A new learner. A user's own, named `module:Class`, gets the `settings` that it asks for."""
+def build_module(architecture: str, blueprint: Blueprint, /, **settings: Any) -> GraphModule:
+    """A new module. A user's own, named `module:Class`, gets the `settings` that it asks for."""
     if architecture not in ARCHITECTURES:
-        return CustomLearner(import_learner(architecture), blueprint, settings or {})
+        return UsersModule(import_learner(architecture), blueprint, settings)
     row = ARCHITECTURES[architecture]
     blueprint = row.adapt(blueprint) if row.adapt else blueprint
-    return Network(row.layer, blueprint, blueprint.pagerank_steps if row.pagerank else 0)
+    steps = blueprint.pagerank_steps if "pagerank_steps" in row.settings else 0
+    return Network(row.layer, blueprint, steps)

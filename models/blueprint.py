@@ -1,32 +1,37 @@
-"""The settings that shape a learner. `docs/settings.md` describes each."""
+"""The settings that shape a network. `docs/settings.md` describes each."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Norm: TypeAlias = Literal["none", "batch", "layer"]
-Head: TypeAlias = Literal["none", "linear", "mlp"] | int  # a number is one hidden layer that wide
-Readout: TypeAlias = Literal["mean", "sum", "scaled-sum", "max", "flatten"]
-LambdaMax: TypeAlias = Literal[2, "exact"]
+from pydantic import BaseModel, Field
+
+MOST_WIDTH = 16_384
 
 
-@dataclass(frozen=True, kw_only=True)
-class Blueprint:
+class Shape(BaseModel):
+    """A setting without a default follows the data."""
+
+    width: int = 64
+    last_width: int | None = Field(default=None, ge=1, le=MOST_WIDTH)
+    layers: int = Field(ge=1, le=128)
+    cheb_order: int = Field(default=3, ge=1, le=64)
+    lambda_max: Literal[2, "exact"] = 2
+    heads: int = Field(default=4, ge=1, le=64)
+    teleport: float = Field(default=0.1, ge=0, le=1)
+    pagerank_steps: int = Field(default=8, ge=1, le=128)
+    norm: Literal["none", "batch", "layer"]
+    residual: bool
+    embed: bool
+    head: Literal["none", "linear", "mlp"] | int  # a number is one hidden layer that wide
+    readout: Literal["mean", "sum", "scaled-sum", "max", "flatten"] = "mean"
+    dropout: float = Field(ge=0, lt=1)
+    input_dropout: float = Field(default=0.0, ge=0, lt=1)
+
+
+class Blueprint(Shape):
+    """A shape, with what the data adds to it."""
+
     inputs: int
     outputs: int
-    width: int = 128
-    last_width: int | None = None
-    layers: int = 2
-    cheb_order: int = 3
-    lambda_max: LambdaMax = 2
-    heads: int = 4
-    teleport: float = 0.1
-    pagerank_steps: int = 8
-    dropout: float = 0.0
-    input_dropout: float = 0.0
-    norm: Norm = "none"
-    residual: bool = False
-    embed: bool = False
     embed_bias: bool = True  # off for purely categorical inputs, where the map is a lookup table
-    head: Head = "none"
-    readout: Readout | None = None  # None for node tasks
+    pooled: bool = False  # whether the items are graphs, so that `readout` applies
     graph_size: int = 1  # the mean number of nodes in a training graph

@@ -17,9 +17,8 @@ from torch import Tensor, nn
 
 from ..data import Edges, InputError
 from .blueprint import Blueprint
-from .graph import Graph
-from .learner import Learner
-from .sparse import SparseMatrix, to_tensor
+from .graph import Graph, GraphModule
+from .ops.sparse import SparseMatrix, to_tensor
 
 _NO_DGL = (
     "needs DGL, which is not installed. DGL 1.1.3 exists for Python 3.11 only; "
@@ -32,14 +31,15 @@ _TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
 def import_learner(path: str) -> type[nn.Module]:
     """The class named by `module:Class`, from an installed package or the working folder."""
     module_name, _, class_name = path.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    sys.path.append(here := f"{Path.cwd()}/")  # spelled so as to differ from any entry of theirs
     try:
         found = getattr(importlib.import_module(module_name), class_name)
     except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
         lacks_dgl = isinstance(error, ImportError) and (error.name or "").split(".")[0] == "dgl"
         cause = _NO_DGL if lacks_dgl else f"cannot be imported: {error}"
         raise InputError(f"The learner {path} {cause}") from None
+    finally:
+        sys.path.remove(here)
     if not (isinstance(found, type) and issubclass(found, nn.Module)):
         raise InputError(f"The learner {path} is not a subclass of torch.nn.Module.")
     if len(_named_parameters(found)) < 2:
@@ -118,7 +118,7 @@ def _unshared(value: Any) -> Any:
     return copy.copy(value) if type(value) in (dict, list, set) else value
 
 
-class CustomLearner(Learner):
+class UsersModule(GraphModule):
     """Calls `forward(x, edge_index[, batch])` as PyG does, or else `forward(graph, x)` as DGL."""
 
     def __init__(
@@ -134,8 +134,7 @@ class CustomLearner(Learner):
     def forward(self, graph: Graph) -> Tensor:
         x = graph.inputs
         self._caches.keep_only_for(graph.edges, x)
-        if isinstance(x, SparseMatrix):
-            x = _DENSE[x] if x in _DENSE else _DENSE.setdefault(x, x.to_dense())
+        x = x.dense if isinstance(x, SparseMatrix) else x
         edges = graph.edges
         if not self._dgl:
             batch = {"batch": to_tensor(edges.graph_of_node, graph.device)}
@@ -146,7 +145,7 @@ class CustomLearner(Learner):
                 _DGL_GRAPHS[graph] = _dgl_graph(edges, graph.device)
             out = self.module(_DGL_GRAPHS[graph].local_var(), x)
 
-        pooled = self.blueprint.readout is not None and len(out) == edges.graphs
+        pooled = self.blueprint.pooled and len(out) == edges.graphs
         if out.shape[1:] != (self.blueprint.outputs,) or not (pooled or len(out) == edges.nodes):
             raise InputError(
                 f"The learner returned shape {tuple(out.shape)}. It must return "
@@ -156,7 +155,6 @@ class CustomLearner(Learner):
 
 
 # A single graph is shown again every epoch, and converting it each time would dominate.
-_DENSE: WeakKeyDictionary[SparseMatrix, Tensor] = WeakKeyDictionary()
 _DGL_GRAPHS: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
 
 

@@ -1,21 +1,21 @@
-"""What a learner is shown: edges, inputs, and which outputs are wanted."""
+"""What a module is shown: edges, inputs, and which outputs are wanted."""
 
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..data import Edges
 from ..data.arrays import Array
 from .blueprint import Blueprint
-from .dense import SPARSE_COST, States, project, top
-from .maximum import row_maximum
-from .sparse import Pattern, SparseMatrix, to_tensor
+from .ops.dense import SPARSE_COST, States, project, top
+from .ops.maximum import row_maximum
+from .ops.sparse import Pattern, SparseMatrix, to_tensor
 
 # Gives each entry's value, and whether the resulting matrix is symmetric.
 Weighting: TypeAlias = Callable[["Graph"], tuple[Array, bool]]
@@ -42,10 +42,10 @@ class Graph:
     def rows(self, hops: int) -> int:
         return self.within[hops] if self.within else self.edges.nodes
 
-    def with_inputs(self, inputs: SparseMatrix) -> "Graph":
-        """The same graph, sharing its operators, with other inputs."""
+    def but(self, **changes: Any) -> "Graph":
+        """The same edges, sharing their operators, with other inputs or other wanted nodes."""
         graph = copy.copy(self)
-        graph.inputs = inputs
+        vars(graph).update(changes)
         return graph
 
     @cached_property
@@ -63,9 +63,9 @@ class Graph:
             self._operators[weighting] = SparseMatrix(self._pattern, on_device, symmetric=symmetric)
         return self._operators[weighting].top(self.rows(hops), self.rows(hops + 1))
 
-    def projects_first(self, h: Tensor, outputs: int, hops: int) -> bool:
+    def projects_first(self, weight: Tensor, hops: int) -> bool:
         """Whether `A (h W)` costs less than `(A h) W`."""
-        pattern, inputs = self.pattern(hops), h.shape[1]
+        pattern, (inputs, outputs) = self.pattern(hops), weight.shape
         more_dense = (pattern.width - pattern.height) * inputs * outputs
         return more_dense < SPARSE_COST * pattern.entries * (inputs - outputs)
 
@@ -74,14 +74,14 @@ class Graph:
     ) -> Tensor:
         """`A h W + plus`, multiplied in the cheaper order."""
         operator = self.operator(weighting, hops)
-        if not isinstance(h, Tensor) or self.projects_first(h, weight.shape[1], hops):
+        if not isinstance(h, Tensor) or self.projects_first(weight, hops):
             return (operator @ project(h, weight)).add_(plus)
         return project(operator @ h, weight, plus)
 
     def collect(self, h: Tensor, plan: Blueprint) -> Tensor:
         """One row for each wanted item: a node's own state, or a graph's pooled states."""
         readout = plan.readout
-        if readout is None:
+        if not plan.pooled:
             if isinstance(self.wanted, Tensor):
                 return h.index_select(0, self.wanted)
             return top(h, self.wanted or len(h))
@@ -91,11 +91,18 @@ class Graph:
         if readout == "max":
             return row_maximum(members, h)
         sizes = self.edges.sizes
-        divisor = plan.graph_size if readout == "scaled-sum" else 1
-        shares = np.repeat(
-            1 / (sizes if readout == "mean" else np.full(len(sizes), divisor)), sizes
-        )
-        return SparseMatrix(members, to_tensor(shares.astype(np.float32), self.device)) @ h
+        divisors = sizes if readout == "mean" else 1 if readout == "sum" else plan.graph_size
+        shares = np.repeat(np.ones(len(sizes)) / divisors, sizes).astype(np.float32)
+        return SparseMatrix(members, to_tensor(shares, self.device)) @ h
+
+
+class GraphModule(nn.Module):
+    """Called with a `Graph`, gives one row of outputs for each wanted item."""
+
+    hops: int | None = None  # how far an output can see, if that is known
+    loops = False  # whether the graph it is shown must have a loop at every node
+    needs_lambda_max = False
+    batch_statistics = False  # whether, in training, every node shown affects every output
 
 
 def summed(graph: Graph) -> tuple[Array, bool]:

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from .blueprint import Blueprint
-from .dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
-from .graph import Graph
-from .layers import GCNII, Layer
-from .learner import Learner
+from .graph import Graph, GraphModule
+from .layers import Layer
+from .ops.dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
 from .propagation import personalised_pagerank
 
 
@@ -39,7 +38,7 @@ class _BatchNorm(nn.Module):
 _NORMS = {"batch": _BatchNorm, "layer": nn.LayerNorm}
 
 
-class Network(Learner):
+class Network(GraphModule):
     """An optional embedding; layers of (message passing, norm, ReLU, residual, dropout); a head.
 
     Without a head, the last layer gives the outputs itself and only PageRank may follow it.
@@ -49,10 +48,8 @@ class Network(Learner):
         super().__init__()
         self.blueprint = plan = blueprint
         self.pagerank_steps = pagerank_steps
-        self.embedding = None
-        if plan.embed:
-            self.embedding = Linear(plan.inputs, plan.width, bias=plan.embed_bias)
-        hidden = plan.layers - (plan.head == "none")
+        self.embedding = Linear(plan.inputs, plan.width, plan.embed_bias) if plan.embed else None
+        self.hidden = hidden = plan.layers - (plan.head == "none")
         sizes = [plan.width if plan.embed else plan.inputs, *[plan.width] * hidden, plan.outputs]
         if hidden and plan.last_width:
             sizes[hidden] = plan.last_width
@@ -61,12 +58,9 @@ class Network(Learner):
             for index in range(plan.layers)
         ]
         self.layers = nn.ModuleList(self.stack)
-        self.hidden = hidden
         self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
-        self.head = _head(
-            plan, sizes[hidden] * (plan.graph_size if plan.readout == "flatten" else 1)
-        )
+        self.head = _head(plan, sizes[hidden])
         self.hops = sum(each.hops for each in self.stack) + pagerank_steps
         self.loops = self.stack[0].loops or pagerank_steps > 0
         self.needs_lambda_max = self.stack[0].needs_lambda_max
@@ -78,12 +72,11 @@ class Network(Learner):
             vars(module)["training"] = mode
         return self
 
-    def opening(self, graph: Graph) -> Tensor:
-        """The first map of the inputs: the embedding if there is one, else the first layer."""
-        return self._open(graph)[0]
+    def opening(self, graph: Graph) -> tuple[Tensor, States]:
+        """The first map of the inputs, and the cheapest form of it to multiply on.
 
-    def _open(self, graph: Graph) -> tuple[Tensor, States]:
-        """The opening, and the cheapest form of it to multiply on."""
+        That map is the embedding if there is one, and else the first layer.
+        """
         hops, first = self.hops or 0, self.stack[0]
         inputs = top_inputs(graph.inputs, graph.rows(hops))
         if self.training:
@@ -100,20 +93,17 @@ class Network(Learner):
         plan, hops = self.blueprint, self.hops or 0
         rate = plan.dropout if self.training else 0.0
         if opening is None:
-            h, states = self._open(graph)
+            h, states = self.opening(graph)
         else:
             rows = graph.rows(hops if self.embedding else hops - self.stack[0].hops)
             h = states = opening.index_select(0, graph.origins[:rows])
-        if isinstance(self.stack[0], GCNII):
-            initial = h.relu()
-            h = dropout(initial, rate)
+        initial = h.relu() if self.stack[0].restarts else None
+        if initial is not None:
+            h = states = dropout(initial, rate)
         for index, layer in enumerate(self.stack):
             hops -= layer.hops
             opened = index == 0 and not self.embedding
-            if isinstance(layer, GCNII):
-                out = layer.restarting(graph, h, initial, hops)
-            else:
-                out = h if opened else layer.forward(graph, states, hops)
+            out = h if opened else layer.forward(graph, states, hops, initial)
             if index < self.hidden:
                 out = torch.relu_(self.normalisers[index](out) if self.normalisers else out)
                 if plan.residual and not opened and out.shape[1] == h.shape[1]:
@@ -121,22 +111,18 @@ class Network(Learner):
                 out = dropout(out, rate)
             h = states = out
         h = personalised_pagerank(graph, h, self.pagerank_steps, plan.teleport)
-        h = graph.collect(h, plan)
-        return h if plan.head == "none" else self.head.forward(h)
+        outputs: Tensor = self.head.forward(graph.collect(h, plan))
+        return outputs
 
 
 def _head(plan: Blueprint, inputs: int) -> nn.Module:
     if plan.head == "none":
         return nn.Identity()
+    inputs *= plan.graph_size if plan.pooled and plan.readout == "flatten" else 1
     if plan.head == "linear":
         return Linear(inputs, plan.outputs)
     if isinstance(plan.head, int):
         return nn.Sequential(Linear(inputs, plan.head), nn.ReLU(), Linear(plan.head, plan.outputs))
     half, quarter = max(plan.width // 2, 1), max(plan.width // 4, 1)
-    return nn.Sequential(
-        Linear(inputs, half),
-        nn.ReLU(),
-        Linear(half, quarter),
-        nn.ReLU(),
-        Linear(quarter, plan.outputs),
-    )
+    hidden = Linear(inputs, half), nn.ReLU(), Linear(half, quarter), nn.ReLU()
+    return nn.Sequential(*hidden, Linear(quarter, plan.outputs))

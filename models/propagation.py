@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from .dense import top
 from .graph import Graph, normalised
+from .ops.dense import top
 
 
 def step_with_restart(

@@ -11,7 +11,7 @@ from samples import TASKS, people, toy
 
 from gnnboost.boosting import DivergedError, Ensemble, Settings
 from gnnboost.boosting.boosters import BOOSTERS, serving
-from gnnboost.boosting.optimiser import Schedule
+from gnnboost.boosting.training.optimiser import Schedule
 from gnnboost.data import Dataset, Features, InputError, Labels, clean_edges, load
 from gnnboost.models import ARCHITECTURES
 

@@ -6,18 +6,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from networks import CPU, blueprint
 from samples import random_edges, toy, write_digits
 
 from gnnboost.boosting import Ensemble
-from gnnboost.boosting.feed import SingleGraphFeed, run
-from gnnboost.boosting.optimiser import Adam
+from gnnboost.boosting.training.loaders import SingleGraphLoader
+from gnnboost.boosting.training.optimiser import Adam
 from gnnboost.data import Categories, Dataset, Features, InputError, Labels, Split, load
 from gnnboost.data.encoding import Inputs
 from gnnboost.data.features import compact
-from gnnboost.models import ARCHITECTURES, Blueprint, Graph, build_learner
-from gnnboost.models.dense import Embedded
+from gnnboost.models import ARCHITECTURES, Graph, build_module
+from gnnboost.models.ops.dense import Embedded
 
-CPU = torch.device("cpu")
 NILSSON = {"architecture": "cheb", "embed": True, "norm": "batch", "head": "mlp"}
 
 
@@ -42,8 +42,8 @@ def test_nilssons_parameter_counts(inputs, classes, level, terms, width, counts)
     dataset = load(Dataset(edges, features, labels, level))
     for layers, expected in zip((4, 16), counts, strict=True):
         shape = {"layers": layers, "cheb_order": terms, "width": width}
-        learner = Ensemble(**NILSSON, **shape, rounds=1, epochs=1).fit(dataset).learners[0]
-        assert sum(parameter.numel() for parameter in learner.parameters()) == expected
+        module = Ensemble(**NILSSON, **shape, rounds=1, epochs=1).fit(dataset).learners[0].module
+        assert sum(parameter.numel() for parameter in module.parameters()) == expected
 
 
 @given(
@@ -71,20 +71,20 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
     dataset = load(
         Dataset(edges, Features.of(150, x), Labels.classes(np.arange(150) % 2), splits=(split,))
     )
-    learner = build_learner(architecture, Blueprint(inputs=12, outputs=2, width=32, **shape))
-    for parameter in learner.parameters():
+    module = build_module(architecture, blueprint(inputs=12, outputs=2, width=32, **shape))
+    for parameter in module.parameters():
         torch.nn.init.normal_(parameter, std=0.25)
-    feed = SingleGraphFeed(dataset, Inputs(x), learner, CPU, 0)
-    (batch,) = feed.training(0, random)
-    plain = Graph(feed.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
+    loader = SingleGraphLoader(dataset, Inputs(x), module, CPU, 0)
+    (batch,) = loader.training(0, random)
+    plain = Graph(loader.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
 
     def with_gradients(outputs):
-        return outputs, torch.autograd.grad(outputs.sin().sum(), list(learner.parameters()))
+        return outputs, torch.autograd.grad(outputs.sin().sum(), list(module.parameters()))
 
     with mock.patch.object(Embedded, "pays", False):
-        expected = with_gradients(learner(plain)[split.train])
-    for opening in (None, learner.opening(feed._opening_graph)):
-        found = with_gradients(run(learner, batch, opening))
+        expected = with_gradients(module(plain)[split.train])
+    for opening in ((), module.opening(loader._opening_graph)[:1]):
+        found = with_gradients(module(batch.graph, *opening))
         torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
 

@@ -5,10 +5,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from networks import CPU, blueprint
 from samples import graph_sets
 from torch_geometric import nn as pyg
 
-from gnnboost.models import Blueprint, Graph, build_learner
+from gnnboost.models import Graph, build_module
 
 
 def appnp(ours, x, ends, plan):
@@ -30,10 +31,10 @@ def gcnii(ours, x, ends, plan):
 @given(graph_sets, st.floats(0, 1, width=32, allow_subnormal=False), st.integers(1, 5))
 def test_outputs_and_gradients_match_pyg(oracle, edges, teleport, steps):
     torch.manual_seed(0)
-    plan = Blueprint(inputs=5, outputs=3, width=8, teleport=teleport, pagerank_steps=steps)
-    ours, x = build_learner(oracle.__name__, plan), torch.randn(edges.nodes, 5)
+    plan = blueprint(inputs=5, outputs=3, width=8, teleport=teleport, pagerank_steps=steps)
+    ours, x = build_module(oracle.__name__, plan), torch.randn(edges.nodes, 5)
     ends = torch.tensor(np.stack([edges.neighbours, edges.rows])).long()
-    outputs = ours(Graph(edges.with_loops, x, torch.device("cpu"))), oracle(ours, x, ends, plan)
+    outputs = ours(Graph(edges.with_loops, x, CPU)), oracle(ours, x, ends, plan)
     found, expected = (
         (out, torch.autograd.grad(out.sin().sum(), list(ours.parameters()))) for out in outputs
     )

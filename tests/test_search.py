@@ -258,7 +258,7 @@ def test_a_preset_builds_its_papers_network(preset, only, weights, shared, tmp_p
     def first_job(plan, materials, *_):
         job = next(plan).job
         model = Ensemble(**job.settings | {"epochs": 1}).fit(materials[job.material].dataset)
-        raise InputError(sum(each.numel() for each in model.learners[0].parameters()))
+        raise InputError(sum(each.numel() for each in model.learners[0].module.parameters()))
 
     monkeypatch.setattr("gnnboost.tuning.tune_runner.run_on_ray", first_job)
     monkeypatch.setitem(catalogue.GENERATED, "cluster", lambda: generated.cluster((4, 2, 2)))

@@ -9,8 +9,10 @@ from samples import toy
 from scipy.special import softmax
 
 from gnnboost.boosting import Ensemble
-from gnnboost.boosting.objective import Objective, Target
-from gnnboost.boosting.self_training import confident_guesses
+from gnnboost.boosting.objective import Objective
+from gnnboost.boosting.self_training import confident_guesses, with_guesses
+from gnnboost.boosting.target import Target
+from gnnboost.boosting.training.loss import Loss
 from gnnboost.data import InputError, load
 
 
@@ -22,27 +24,24 @@ def test_the_guesses_are_the_surer_half_of_each_predicted_class(seed, classes, n
         members = [n for n in range(nodes) if n not in train and logits[n].argmax() == label]
         members.sort(key=lambda node: -softmax(logits[node]).max())
         expected |= dict.fromkeys(members[: (len(members) + 1) // 2], label)
-    guesses = confident_guesses(logits, train)
-    assert dict(zip(guesses.nodes, guesses.classes, strict=True)) == expected
+    assert dict(zip(*confident_guesses(logits, train), strict=True)) == expected
 
 
 def test_the_loss_is_the_true_labels_plus_the_weighted_guesses():
     dataset = toy("nodes")
-    objective, train = (
-        Objective(dataset, Target.of(dataset), torch.device("cpu")),
-        dataset.split.train,
-    )
-    guessed = dataset.split.validation[:9]
-    wrong = 1 - dataset.labels.values[guessed]
-    plain = objective.lesson(np.ones(len(train)), None)
-    lesson = objective.with_guesses(plain, guessed, wrong, 3)
-    scores, items = torch.randn(dataset.items, 2), torch.tensor([*train, *guessed])
+    objective, train = Objective(dataset, Target.of(dataset)), dataset.split.train
+    teacher, offset, scores = torch.randn(3, dataset.items, 2)
+    guessed, classes = confident_guesses(teacher.numpy(), train)
+    plain = objective.targets(np.ones(len(train)), offset.numpy())
+    taught = with_guesses(plain, teacher.numpy(), 3)
+    loss = Loss(taught, taught.training, torch.device("cpu"))
     entropy, truth = torch.nn.functional.cross_entropy, torch.tensor(dataset.labels.values)
+    total = scores + offset
     torch.testing.assert_close(
-        objective.loss(scores[items], items, lesson.labels[items], lesson.weights[items]),
-        entropy(scores[train], truth[train]) + 3 * entropy(scores[guessed], torch.tensor(wrong)),
+        loss(scores[taught.training.items]),
+        entropy(total[train], truth[train]) + 3 * entropy(total[guessed], torch.tensor(classes)),
     )
-    assert (plain.labels[guessed] == truth[guessed]).all()  # early stopping keeps the true ones
+    assert taught.validation is plain.validation  # early stopping keeps the true labels
 
 
 def test_true_validation_labels_are_never_learned():
@@ -52,7 +51,7 @@ def test_true_validation_labels_are_never_learned():
     other = replace(dataset, labels=replace(dataset.labels, values=shuffled))
     settings = {"self_training": 3, "rounds": 2, "epochs": 10, "patience": 0}
     first, second = (Ensemble(**settings).fit(each).learners[1] for each in (dataset, other))
-    torch.testing.assert_close(first.state_dict(), second.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(first.state(), second.state(), atol=0, rtol=0)
 
 
 def test_independent_learners_teach_only_themselves():

@@ -89,7 +89,7 @@ def test_a_cache_changes_no_prediction_on_this_graph_or_another(learner, task, s
 
 def test_a_cache_lasts_while_the_graph_does():
     model = Ensemble(architecture=f"{__name__}:OwnCaches", cached=True, rounds=1, epochs=5)
-    assert model.fit(toy("nodes")).learners[0].module.sums == 1
+    assert model.fit(toy("nodes")).learners[0].module.module.sums == 1
 
 
 def test_a_single_graph_keeps_its_nodes_numbers():
@@ -125,7 +125,7 @@ def test_the_example_learners_are_boosted_like_ours(learner, task, monkeypatch, 
     )
     model.save(tmp_path)
     assert Ensemble.load(tmp_path).score(toy(task)) > 0.75
-    assert model.learners[0].module.hops == 1
+    assert model.learners[0].module.module.hops == 1
     with pytest.raises(InputError, match="Did you mean 'hops'"):
         Ensemble(architecture=learner, hop=1)
 

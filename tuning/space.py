@@ -12,7 +12,6 @@ from optuna.distributions import (
 from pydantic import BaseModel, ConfigDict
 
 from ..boosting import Settings
-from ..boosting.runtime import require_room
 from ..boosting.settings import applies
 from ..data import Dataset, InputError
 from ..data.errors import validated
@@ -97,7 +96,7 @@ class Space:
                 settings = self.draw(lambda name, _, at=chosen: at[name])  # type: ignore[misc]
                 resolved = settings.for_dataset(dataset)
                 if here:
-                    require_room(resolved, dataset)
+                    resolved.require_room(dataset)
 
     def differences(self, earlier: "Space") -> list[str]:
         """What stops this space from continuing a study of `earlier`. Ranges may move."""

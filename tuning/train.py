@@ -6,7 +6,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from ..boosting import DivergedError, Settings
-from ..boosting.runtime import choose_device, require_room
+from ..boosting.runtime import choose_device
 from ..data import InputError, load
 from ..data.folds import training_folds
 from ..store.folder import StudyFolder
@@ -57,7 +57,7 @@ def train(
     dataset = load(data, **request.reading, rules=StudyFolder(out).reading_rules())
     announce_notes(dataset, listener)
     settings = given.for_dataset(dataset)
-    require_room(settings, dataset)
+    settings.require_room(dataset)
     if options.folds:
         dataset = training_folds(dataset, options.folds, options.seed)
     material = Material(dataset, dataset.splits)

@@ -12,6 +12,7 @@ from ray import tune
 
 from ..boosting import DivergedError
 from ..data import InputError
+from ..data.process import claim_process
 from .cluster import USERS_HOME
 from .jobs import Failure, Job, Material, OutOfTimeError, Report, run_job
 from .resources import Share
@@ -62,6 +63,7 @@ def _material(reference: Any) -> Material:
 
 def _claim(share: Share) -> str:
     """Hold this worker to its share, since Ray only keeps the books, and name its device."""
+    claim_process()
     torch.set_num_threads(max(int(share.cpus), 1))
     if not (share.gpus and torch.cuda.is_available()):
         return "cpu"

@@ -1,14 +1,13 @@
 """The boosters by name. `Ensemble` owns the rounds, and a booster supplies one step."""
 
-from ...data import InputError
 from ...data.labels import Task
 from .averaging import Bagging, Independent
-from .base import Booster, Tally
+from .base import Booster
 from .gradient import Gradient
 from .samme import AdaBoostM1, Samme
 from .samme_r import Mixed, SammeR
 
-__all__ = ["BOOSTERS", "Booster", "Tally", "check_booster", "serving"]
+__all__ = ["BOOSTERS", "Booster", "serving"]
 
 BOOSTERS: dict[str, type[Booster]] = {
     "samme-r": SammeR,
@@ -23,10 +22,3 @@ BOOSTERS: dict[str, type[Booster]] = {
 
 def serving(task: Task) -> list[str]:
     return [name for name, booster in BOOSTERS.items() if task in booster.tasks]
-
-
-def check_booster(name: str, task: Task) -> None:
-    if name not in serving(task):
-        raise InputError(
-            f"The booster {name} needs class labels. For {task}, use {', '.join(serving(task))}."
-        )

@@ -1,8 +1,9 @@
+from collections.abc import Callable
+
 import numpy as np
 
 from ...data.arrays import Array
-from ...data.labels import Task
-from ..objective import probabilities
+from ..target import probabilities
 from .base import Booster
 
 _LEAST_PROBABILITY = 1e-15
@@ -11,18 +12,20 @@ _LEAST_PROBABILITY = 1e-15
 class Independent(Booster):
     """The control: the same data and a new seed each round, and the mean of the learners."""
 
-    shrinks = sequential = False
+    shrinks = False
 
-    @staticmethod
-    def vote(scores: Array, task: Task) -> Array:
-        return scores if task == "regression" else probabilities(scores, task)
+    def teacher(self, fit_alone: Callable[[], Array]) -> Array:
+        """Each learner teaches itself, and so is trained twice."""
+        return fit_alone()
 
-    @staticmethod
-    def verdict(votes: Array, weight: float, task: Task) -> Array:
-        if task == "regression":
-            return votes / weight
-        mean = np.clip(votes / weight, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        return np.asarray(np.log(mean if task == "classification" else mean / (1 - mean)))
+    def vote(self, scores: Array) -> Array:
+        return scores if self.task == "regression" else probabilities(scores, self.task)
+
+    def verdict(self) -> Array:
+        if self.task == "regression":
+            return self.votes / self.weight
+        mean = np.clip(self.votes / self.weight, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        return np.asarray(np.log(mean if self.task == "classification" else mean / (1 - mean)))
 
 
 class Bagging(Independent):

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -8,18 +9,23 @@ from ...data.labels import Task
 
 
 class Booster:
-    """Sets each round's lesson, and judges the learner that comes back.
+    """Sets each round's weights, offset and architecture, judges its learner, and counts votes.
 
-    Sample weights are kept as normalised float64 logarithms, so they cannot overflow.
+    Counting needs no labels, so predicting uses `add` without `start`. Sample weights are kept as
+    normalised float64 logarithms, so they cannot overflow.
     """
 
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "multitask", "regression")
     shrinks: ClassVar[bool] = True
     usual_shrinkage: ClassVar[float] = 1.0
-    sequential: ClassVar[bool] = True  # whether a learner depends on those before it
-    fits_on_running_score: ClassVar[bool] = False
+    shrunk_sum: ClassVar[bool] = False  # whether the ensemble's scores fall short of the labels
+    other_architectures: ClassVar[tuple[str, ...]] = ()  # that it uses beside the chosen one
 
-    def __init__(self, labels: Array, shrinkage: float, random: np.random.Generator) -> None:
+    def __init__(self, task: Task) -> None:
+        self.task, self.votes, self.weight = task, np.zeros(()), 0.0
+
+    def start(self, labels: Array, shrinkage: float, random: np.random.Generator) -> None:
+        """Begin fitting, on training items with these labels."""
         self.labels, self.shrinkage, self.random = labels, shrinkage, random
         self.log_weights = np.full(len(labels), -np.log(len(labels)))
 
@@ -28,8 +34,17 @@ class Booster:
         return np.asarray(np.exp(self.log_weights))
 
     def architecture(self, chosen: str) -> str:
-        """The next learner's architecture, given the one in the settings."""
-        return chosen
+        """The next learner's architecture, drawn evenly from the chosen one and any others."""
+        others = self.other_architectures
+        return (chosen, *others)[self.random.integers(1 + len(others))] if others else chosen
+
+    def offset(self) -> Array | None:
+        """What the next learner's scores are added to."""
+        return None
+
+    def teacher(self, fit_alone: Callable[[], Array]) -> Array | None:
+        """The scores that self-training guesses from. `fit_alone` gives a further learner's."""
+        return self.verdict() if self.weight else None
 
     def judge(self, scores: Array) -> float:
         """Take a learner's scores on the training items, and return the weight of its vote."""
@@ -39,27 +54,16 @@ class Booster:
         moved = self.log_weights + log_factors
         self.log_weights = moved - logsumexp(moved)
 
-    @staticmethod
-    def vote(scores: Array, task: Task) -> Array:
-        """What a learner with these raw scores adds to the tally."""
-        return scores
-
-    @staticmethod
-    def verdict(votes: Array, weight: float, task: Task) -> Array:
-        """The ensemble's logits, or standardised numbers, from its summed weighted votes."""
-        return votes / weight
-
-
-class Tally:
-    """An ensemble's running score. It needs no labels, so fitting and predicting share it."""
-
-    def __init__(self, booster: type[Booster], task: Task) -> None:
-        self.booster, self.task = booster, task
-        self.votes: Array = np.zeros(())
-        self.weight = 0.0
-
     def add(self, scores: Array, weight: float) -> Array:
         """Count one more learner, and return the ensemble's scores so far."""
-        self.votes = self.votes + weight * self.booster.vote(scores.astype(np.float64), self.task)
+        self.votes = self.votes + weight * self.vote(scores.astype(np.float64))
         self.weight += weight
-        return self.booster.verdict(self.votes, self.weight, self.task)
+        return self.verdict()
+
+    def vote(self, scores: Array) -> Array:
+        """What a learner with these raw scores adds to `votes`."""
+        return scores
+
+    def verdict(self) -> Array:
+        """The ensemble's logits, or standardised numbers."""
+        return self.votes / self.weight

@@ -1,5 +1,4 @@
 from ...data.arrays import Array
-from ...data.labels import Task
 from .base import Booster
 
 
@@ -7,11 +6,13 @@ class Gradient(Booster):
     """Each learner minimises the loss of `running score + itself`, and is added shrunk."""
 
     usual_shrinkage = 0.3
-    fits_on_running_score = True
+    shrunk_sum = True
+
+    def offset(self) -> Array | None:
+        return self.votes if self.weight else None
 
     def judge(self, scores: Array) -> float:
         return self.shrinkage
 
-    @staticmethod
-    def verdict(votes: Array, weight: float, task: Task) -> Array:
-        return votes
+    def verdict(self) -> Array:
+        return self.votes

@@ -1,7 +1,6 @@
 import numpy as np
 
 from ...data.arrays import Array
-from ...data.labels import Task
 from .base import Booster
 
 
@@ -16,17 +15,15 @@ class SammeR(Booster):
     usual_shrinkage = 0.1
 
     def judge(self, scores: Array) -> float:
-        margins = self.vote(scores.astype(np.float64), "classification")
+        margins = self.vote(scores.astype(np.float64))
         self.reweight(-self.shrinkage * margins[np.arange(len(margins)), self.labels])
         return 1.0
 
-    @staticmethod
-    def vote(scores: Array, task: Task) -> Array:
+    def vote(self, scores: Array) -> Array:
         return np.asarray(scores - scores.mean(axis=1, keepdims=True))
 
 
 class Mixed(SammeR):
     """SAMME.R whose learner is, with equal chance, the GNN, feature-only or edge-only."""
 
-    def architecture(self, chosen: str) -> str:
-        return (chosen, "features", "edges-gcn")[self.random.integers(3)]
+    other_architectures = ("features", "edges-gcn")

@@ -3,9 +3,8 @@ import torch
 from torch import Tensor, nn
 
 from ...data.arrays import Array
-from ..blueprint import Blueprint
-from ..dense import States, glorot, project, top, top_rows
 from ..graph import Graph, symmetrically_scaled
+from ..ops.dense import States, glorot, project, top, top_rows
 from .base import Layer
 
 
@@ -16,18 +15,16 @@ class Chebyshev(Layer):
     `T_0 = I`, `T_1 = L~`, `T_k = 2 L~ T_k-1 - T_k-2`.
     """
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
-        terms = blueprint.cheb_order
+    def build(self, inputs: int, outputs: int) -> None:
+        terms = self.blueprint.cheb_order
         self.hops = terms - 1
         # With lambda_max 2 the diagonal of L~ is zero. Otherwise loops give it a place.
-        self.loops = self.needs_lambda_max = blueprint.lambda_max == "exact"
+        self.loops = self.needs_lambda_max = self.blueprint.lambda_max == "exact"
         self.weights = nn.ParameterList(glorot(inputs, outputs, terms=terms) for _ in range(terms))
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         weights = list(self.weights)
-        if not isinstance(h, Tensor) or (
-            self.hops and graph.projects_first(h, len(self.bias), hops)
-        ):
+        if not isinstance(h, Tensor) or (self.hops and graph.projects_first(weights[0], hops)):
             return self._by_clenshaw(graph, h, weights, hops)
         terms = [h]
         for k in range(1, len(weights)):

@@ -1,10 +1,9 @@
 import torch
 from torch import Tensor
 
-from ..attention import attend
-from ..blueprint import Blueprint
-from ..dense import States, glorot, project
 from ..graph import Graph
+from ..ops.attention import attend
+from ..ops.dense import States, glorot, project
 from .base import Layer
 
 
@@ -17,20 +16,18 @@ class GAT(Layer):
 
     loops = True
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
-        self.heads = 1 if final else blueprint.heads
+    def build(self, inputs: int, outputs: int) -> None:
+        self.heads = 1 if self.final else self.blueprint.heads
         self.channels = -(-outputs // self.heads)
         self.weight = glorot(inputs, self.heads * self.channels)
         self.as_source = glorot(self.heads, self.channels)
         self.as_target = glorot(self.heads, self.channels)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         z, rows = project(h, self.weight), graph.rows(hops)
         # Both attention vectors of every head, as one matrix that scores all nodes at once.
         own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
         source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
         joined = attend(graph.pattern(hops), source, target[:rows], z)
-        if joined.shape[1] > len(self.bias):
-            joined = joined[:, : len(self.bias)]
-        return joined + self.bias
+        return (joined[:, : len(self.bias)] if len(self.bias) % self.heads else joined) + self.bias

@@ -1,8 +1,7 @@
 from torch import Tensor
 
-from ..blueprint import Blueprint
-from ..dense import States, glorot
 from ..graph import Graph, normalised
+from ..ops.dense import States, glorot
 from .base import Layer
 
 
@@ -11,8 +10,8 @@ class GCN(Layer):
 
     loops = True
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
+    def build(self, inputs: int, outputs: int) -> None:
         self.weight = glorot(inputs, outputs)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         return graph.convolve(normalised, h, self.weight, self.bias, hops)

@@ -3,9 +3,8 @@ import math
 import torch
 from torch import Tensor
 
-from ..blueprint import Blueprint
-from ..dense import glorot, project
 from ..graph import Graph
+from ..ops.dense import States, glorot, project
 from ..propagation import step_with_restart
 from .base import Layer
 
@@ -18,14 +17,15 @@ class GCNII(Layer):
     `beta = log(lambda / depth + 1)`, so deep layers stay close to the identity.
     """
 
-    loops = True
+    loops = restarts = True
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
-        self.weight, self.teleport = glorot(inputs, outputs), blueprint.teleport
-        self.layers = blueprint.layers
+    def build(self, inputs: int, outputs: int) -> None:
+        self.weight = glorot(inputs, outputs)
 
-    def restarting(self, graph: Graph, h: Tensor, initial: Tensor, hops: int) -> Tensor:
-        beta = math.log(_LAMBDA / (self.layers - hops) + 1)
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
+        assert isinstance(h, Tensor)
+        assert initial is not None
+        beta = math.log(_LAMBDA / (self.blueprint.layers - hops) + 1)
         identity = torch.eye(*self.weight.shape, device=h.device)
-        mixed = step_with_restart(graph, h, initial, self.teleport, hops)
+        mixed = step_with_restart(graph, h, initial, self.blueprint.teleport, hops)
         return project(mixed, torch.lerp(identity, self.weight, beta), self.bias)

@@ -1,8 +1,7 @@
 from torch import Tensor
 
-from ..blueprint import Blueprint
-from ..dense import Linear, States, glorot, project
 from ..graph import Graph, summed
+from ..ops.dense import Linear, States, glorot, project
 from .base import Layer
 
 
@@ -11,11 +10,11 @@ class GIN(Layer):
 
     loops = True
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
-        self.first = Linear(inputs, blueprint.width)
-        self.weight = glorot(blueprint.width, outputs)
+    def build(self, inputs: int, outputs: int) -> None:
+        self.first = Linear(inputs, self.blueprint.width)
+        self.weight = glorot(self.blueprint.width, outputs)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         assert self.first.bias is not None
         hidden = graph.convolve(summed, h, self.first.weight, self.first.bias, hops)
         return project(hidden.relu_(), self.weight, self.bias)

@@ -1,8 +1,7 @@
 from torch import Tensor
 
-from ..blueprint import Blueprint
-from ..dense import States, glorot, project
 from ..graph import Graph
+from ..ops.dense import States, glorot, project
 from .base import Layer
 
 
@@ -11,8 +10,8 @@ class Pointwise(Layer):
 
     hops = 0
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
+    def build(self, inputs: int, outputs: int) -> None:
         self.weight = glorot(inputs, outputs)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         return project(h, self.weight, self.bias)

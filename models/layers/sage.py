@@ -1,20 +1,19 @@
 from torch import Tensor
 
-from ..blueprint import Blueprint
-from ..dense import Linear, States, glorot, project, top_rows
 from ..graph import Graph, averaged
-from ..maximum import row_maximum
+from ..ops.dense import Linear, States, glorot, project, top_rows
+from ..ops.maximum import row_maximum
 from .base import Layer
 
 
 class SageMean(Layer):
     """`h W_self + mean(neighbours' h) W_neighbours + b` (Hamilton et al.)."""
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
+    def build(self, inputs: int, outputs: int) -> None:
         self.own = glorot(inputs, outputs)
         self.neighbours = glorot(inputs, outputs)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
         return graph.convolve(averaged, h, self.neighbours, own, hops)
 
@@ -22,11 +21,11 @@ class SageMean(Layer):
 class SagePool(SageMean):
     """As `SageMean`, with `max(relu(neighbours' h W_pool + b_pool))` in place of the mean."""
 
-    def build(self, inputs: int, outputs: int, blueprint: Blueprint, final: bool) -> None:
-        super().build(inputs, outputs, blueprint, final)
+    def build(self, inputs: int, outputs: int) -> None:
+        super().build(inputs, outputs)
         self.pool = Linear(inputs, inputs)
 
-    def forward(self, graph: Graph, h: States, hops: int) -> Tensor:
+    def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
         # ReLU commutes with the maximum, which leaves fewer rows to apply it to.
         pooled = row_maximum(graph.pattern(hops), self.pool(h)).relu()

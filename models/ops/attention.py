@@ -51,10 +51,6 @@ class _Attention(torch.autograd.Function):
         # Through a softmax, an entry gains by how far its pull exceeds the row's mean pull.
         beyond = pulls.sub_(pattern.row_sums(pulls * weights).index_select(0, pattern.rows))
         for_scores = torch.ops.aten.leaky_relu_backward(beyond.mul_(weights), scores, _SLOPE, True)
-        return (
-            flipped.row_sums(for_scores.index_select(0, positions)),
-            pattern.row_sums(for_scores),
-            flipped.multiply(weights.index_select(0, positions), gradient),
-            None,
-            None,
-        )
+        for_source = flipped.row_sums(for_scores.index_select(0, positions))
+        for_z = flipped.multiply(weights.index_select(0, positions), gradient)
+        return for_source, pattern.row_sums(for_scores), for_z, None, None

@@ -72,6 +72,7 @@ def _numpy_pays(h: Tensor) -> bool:
     """NumPy's BLAS matches torch's, and is up to five times as fast where a side is narrow.
 
     But it has a thread pool of its own, and on a few rows the detour costs more than it saves.
+    oneDNN's product is no faster on AVX2 processors.
     """
     return h.shape[0] > _FEW_ROWS and h.is_cpu and torch.get_num_threads() == 1
 
@@ -97,7 +98,7 @@ def _matmul(left: Tensor, right: Tensor) -> Tensor:
 
 
 class Linear(nn.Module):
-    def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
         self.weight = glorot(inputs, outputs)
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None

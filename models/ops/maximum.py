@@ -47,10 +47,8 @@ class _TaggedMaximum(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         total = gradient.new_zeros(context.nodes + 1, gradient.shape[1])
-        blocks = zip(
-            total.split(_BLOCK, 1), context.winners, gradient.split(_BLOCK, 1), strict=True
-        )
-        for out, winners, part in blocks:
+        blocks = total.split(_BLOCK, 1), context.winners, gradient.split(_BLOCK, 1)
+        for out, winners, part in zip(*blocks, strict=True):
             out.scatter_add_(0, winners, part)
         return total[1:], None
 

@@ -1,17 +1,17 @@
-"""What each kind of learner is given about the nodes of a dataset."""
+"""What each architecture is given about the nodes of a dataset."""
 
 import numpy as np
 
-from ..data import Dataset
-from ..data.encoding import Encoding, Inputs, degree_features
-from ..data.known_labels import KnownLabels
-from ..models.architectures import Sees
+from ...data import Dataset
+from ...data.encoding import Inputs, degree_features
+from ...models import ARCHITECTURES
+from ..saving import Description
 
 
-def inputs_for(
-    sees: Sees, dataset: Dataset, encoding: Encoding, known: KnownLabels | None
-) -> Inputs:
+def inputs_for(architecture: str, dataset: Dataset, description: Description) -> Inputs:
     """Degrees and known labels come from the graph, so neither control is given them."""
+    sees = ARCHITECTURES[architecture].sees if architecture in ARCHITECTURES else "all"
+    encoding, known = description.encoding, description.known_labels
     if sees == "ones":
         return Inputs(np.ones((dataset.edges.nodes, 1), np.float32))
     if sees == "features":

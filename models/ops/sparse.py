@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from ..data.arrays import Array, Matrix
+from ...data.arrays import Array, Matrix
 
 
 def to_tensor(array: Array, device: torch.device) -> Tensor:
@@ -85,13 +85,8 @@ class Pattern:
     def csr(self, values: Tensor) -> Tensor:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            return torch.sparse_csr_tensor(
-                self.offsets,
-                self.columns,
-                values,
-                (self.height, self.width),
-                check_invariants=False,
-            )
+            parts = self.offsets, self.columns, values, (self.height, self.width)
+            return torch.sparse_csr_tensor(*parts, check_invariants=False)
 
 
 class SparseMatrix:
@@ -134,7 +129,8 @@ class SparseMatrix:
         matrix._transposed = SparseMatrix.from_scipy(live, self.pattern.device)
         return matrix
 
-    def to_dense(self) -> Tensor:
+    @cached_property
+    def dense(self) -> Tensor:
         dense = self.values.new_zeros(self.shape)
         return dense.index_put_((self.pattern.rows, self.pattern.columns), self.values)
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+_adam = partial(adam, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False)
 _PLATEAU_EPOCHS = 5
 _LEAST_RATE = 1e-5
 
@@ -20,33 +22,18 @@ class Adam:
 
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
         self.parameters = [each for each in parameters if each.requires_grad]
-        self.weight_decay = weight_decay
         self.means = [torch.zeros_like(each) for each in self.parameters]
         self.squares = [torch.zeros_like(each) for each in self.parameters]
         # The fused kernel walks memory in order, whatever the strides say.
-        self.fused = all(each.is_contiguous() for each in self.parameters)
+        fused = all(each.is_contiguous() for each in self.parameters)
+        self._adam = partial(_adam, weight_decay=weight_decay, fused=fused, foreach=False)
         self.steps = [torch.zeros((), device=each.device) for each in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        dense = [each.to_dense().contiguous() for each in gradients]
         with torch.no_grad():
-            adam(
-                self.parameters,
-                [each.to_dense().contiguous() for each in gradients],
-                self.means,
-                self.squares,
-                [],
-                self.steps,
-                foreach=False,
-                fused=self.fused,
-                lr=rate,
-                beta1=0.9,
-                beta2=0.999,
-                weight_decay=self.weight_decay,
-                eps=1e-8,
-                amsgrad=False,
-                maximize=False,
-            )
+            self._adam(self.parameters, dense, self.means, self.squares, [], self.steps, lr=rate)
 
 
 class Schedule:

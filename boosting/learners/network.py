@@ -1,0 +1,70 @@
+"""A torch module, built in or the user's own, as a learner."""
+
+from functools import partial
+
+import torch
+from numpy.random import Generator
+
+from ...data.arrays import Array
+from ...data.encoding import Inputs
+from ...models import Blueprint, build_module
+from ..objective import Targets
+from ..runtime import fast_cpu, seeded
+from ..training.loaders import GraphSetLoader, Loader, SingleGraphLoader
+from ..training.loop import train_epochs
+from . import network_settings
+from .base import Learner, Prepared, Tick
+from .inputs import inputs_for
+
+
+class NetworkLearner(Learner):
+    Settings = network_settings.NetworkSettings
+    takes = staticmethod(network_settings.takes)
+    resolve = staticmethod(network_settings.resolve)
+    require_room = staticmethod(network_settings.require_room)
+
+    def fit(self, data: Prepared, targets: Targets, random: Generator, tick: Tick) -> Array:
+        settings = self.Settings(**self.description.settings)
+        self.inputs = self._inputs(data).matrix.shape[1]
+        with seeded(int(random.integers(2**63)), self.device), fast_cpu():
+            self._build()
+            for _ in train_epochs(self.module, self._loader(data), targets, settings, random):
+                tick()
+            return self._loader(data).fitted_outputs(self.module)
+
+    def scores(self, data: Prepared, items: Array | None) -> Array:
+        if self.description.level == "graph" and self.description.settings["readout"] == "flatten":
+            data.dataset.edges.require_size(self.description.graph_size)
+        with fast_cpu():
+            return self._loader(data).outputs(self.module, items)
+
+    def state(self) -> dict[str, torch.Tensor]:
+        return {name: t.cpu().contiguous().clone() for name, t in self.module.state_dict().items()}
+
+    def restore(self, state: dict[str, torch.Tensor]) -> None:
+        with seeded(0, self.device):
+            self._build()
+        self.module.load_state_dict(state)
+
+    def _build(self) -> None:
+        description, settings = self.description, self.description.settings
+        from_data = {
+            "inputs": self.inputs,
+            "outputs": len(description.target.names),
+            "embed_bias": description.encoding.width > 0 or description.encoding.featureless,
+            "pooled": description.level == "graph",
+            "graph_size": description.graph_size,
+        }
+        blueprint = Blueprint.model_validate(settings | from_data)
+        self.module = build_module(self.architecture, blueprint, **settings).to(self.device)
+
+    def _inputs(self, data: Prepared) -> Inputs:
+        make = partial(inputs_for, self.architecture, data.dataset, self.description)
+        return data.once(f"inputs of {self.architecture}", make)
+
+    def _loader(self, data: Prepared) -> Loader:
+        dataset, size = data.dataset, self.description.settings["batch_size"]
+        packed = dataset.mini_batched or dataset.level == "graph"
+        kind = GraphSetLoader if packed else SingleGraphLoader
+        make = partial(kind, dataset, self._inputs(data), self.module, self.device, size)
+        return data.once(f"loader of {self.architecture}", make)

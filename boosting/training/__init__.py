@@ -1,0 +1,1 @@
+"""Trains one torch module: its loaders, loss, optimiser and loop."""

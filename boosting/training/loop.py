@@ -1,0 +1,104 @@
+"""The one training loop: fits one torch module to weighted items, on top of an offset."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from numpy.random import Generator
+from pydantic import BaseModel, Field
+from torch import Tensor
+
+from ...data.errors import TrainingError
+from ...models import GraphModule
+from ..objective import Targets
+from .loaders import Loader, evaluate
+from .loss import Loss
+from .optimiser import Adam, Schedule
+
+_DIVERGED_GROWTH = 1e5
+
+
+class DivergedError(TrainingError):
+    """A learner's loss blew up, so it has no score."""
+
+    def __init__(self, when: str) -> None:
+        super().__init__(
+            f"The learner diverged {when}. Lower learning_rate, or set norm to batch or layer."
+        )
+
+
+class TrainingSettings(BaseModel):
+    """A setting without a default follows the data. `docs/settings.md` describes each."""
+
+    edge_dropout: float = Field(default=0.0, ge=0, le=1)
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(ge=0)
+    schedule: Literal["constant", "plateau", "cosine"] = "constant"
+    epochs: int = Field(ge=1)
+    patience: int = Field(default=25, ge=0)
+    stop_on: Literal["loss", "metric"] = "loss"
+    batch_size: int = Field(default=128, ge=1)
+
+
+def train_epochs(
+    module: GraphModule, loader: Loader, targets: Targets, plan: TrainingSettings, random: Generator
+) -> Iterator[None]:
+    """Train in place, yielding before each epoch. Early stopping restores the best weights."""
+    if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+        evaluate(module, loader.validation[:1])  # lazy layers take their shapes from a first call
+    optimiser = Adam(module.parameters(), plan.weight_decay)
+    schedule = Schedule(plan.schedule, plan.learning_rate, plan.epochs)
+    watched = plan.patience or plan.schedule == "plateau"
+    watch = _Validation(module, loader, targets, plan) if watched else None
+    loader = loader.training_on(targets.training.items)
+    loss_of = Loss(targets, targets.training, loader.device)
+    share = loader.shared_opening(module) if watch and not plan.edge_dropout else tuple
+    first_loss, opening = 0.0, list[Tensor]()
+    for epoch in range(1, plan.epochs + 1):
+        yield
+        module.train()
+        losses = []
+        for batch in loader.training(plan.edge_dropout, random):
+            loss = loss_of(module(batch.graph, *opening), batch.rows, batch.counted)
+            optimiser.step(loss, schedule.rate)
+            losses.append(loss.detach())
+        first_loss = first_loss or max(float(losses[0]), 1.0)
+        mean_loss = float(sum(losses[1:], losses[0])) / len(losses)
+        if not mean_loss < _DIVERGED_GROWTH * first_loss:
+            raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
+        opening = list(share())
+        schedule.advance(epoch, improved=watch is None or watch.improved(epoch, *opening))
+        if schedule.exhausted or (watch and 0 < plan.patience <= epoch - watch.best_epoch):
+            break
+    if watch and plan.patience:
+        with torch.no_grad():
+            torch._foreach_copy_(watch.live, watch.kept)
+
+
+class _Validation:
+    """Scores the module after each epoch, and keeps a copy of its best weights."""
+
+    def __init__(
+        self, module: GraphModule, loader: Loader, targets: Targets, plan: TrainingSettings
+    ) -> None:
+        self.module, self.batches = module, loader.validation
+        self.loss_of = Loss(targets, targets.validation, loader.device)
+        self.gain = targets.gain if plan.stop_on == "metric" else None
+        self.live = [*module.parameters(), *module.buffers()]
+        self.kept = [each.detach().clone() for each in self.live]
+        self.best, self.best_epoch = (math.inf, math.inf), 0
+
+    @torch.no_grad()
+    def improved(self, epoch: int, *opening: Tensor) -> bool:
+        scores, offset = evaluate(self.module, self.batches, *opening), self.loss_of.offset
+        cost = loss = float(self.loss_of(scores))
+        if not math.isfinite(loss):
+            raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")
+        if self.gain:
+            cost = -self.gain((scores if offset is None else scores + offset).cpu().numpy())
+        if (cost, loss) >= self.best:
+            return False
+        self.best, self.best_epoch = (cost, loss), epoch
+        torch._foreach_copy_(self.kept, self.live)
+        return True
