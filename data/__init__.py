@@ -1,7 +1,7 @@
 """Sources of every kind, read into one validated `Dataset`; splits, edge dropout and metrics."""
 
 from .dataset import Dataset
-from .edges import Edges, clean_edges
+from .edges import Carried, Edges, clean_edges
 from .errors import InputError
 from .features import Categories, Features
 from .labels import Labels
@@ -12,6 +12,7 @@ from .splits import Split
 
 __all__ = [
     "METRICS",
+    "Carried",
     "Categories",
     "DataOptions",
     "Dataset",

@@ -1,13 +1,16 @@
 """The edges of one graph, or of many packed side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Array, Matrix, offsets_of, ranges
-from .errors import InputError
+from .direction import shows_direction
+from .edge_values import EdgeValues
+from .errors import InputError, listing
+from .features import Features, dense
 from .limits import MOST_INDICES, require_memory
 
 _DENSE_EIGENVALUE_NODES = 300
@@ -18,11 +21,16 @@ class Edges:
     """A symmetric CSR pattern with sorted rows. Each stored entry is one direction of an edge.
 
     Graph `g` owns the nodes `graph_offsets[g]:graph_offsets[g + 1]`, and no edge leaves it.
+
+    Where edges carry `values`, `ids` gives each entry's id among them: that of the direction from
+    its column to its row. Every method that takes, reorders or thins the entries keeps their ids.
     """
 
     offsets: Array
     neighbours: Array
     graph_offsets: Array
+    ids: Array | None = None
+    values: EdgeValues | None = None
 
     @classmethod
     def from_matrix(cls, matrix: Matrix, graph_offsets: Array) -> "Edges":
@@ -37,6 +45,10 @@ class Edges:
     @property
     def graphs(self) -> int:
         return len(self.graph_offsets) - 1
+
+    @property
+    def directed(self) -> bool:
+        return bool(self.values and self.values.directed)
 
     @cached_property
     def degrees(self) -> Array:
@@ -70,7 +82,7 @@ class Edges:
     @cached_property
     def with_loops(self) -> "Edges":
         identity = sp.eye_array(self.nodes, dtype=bool, format="csr")
-        return Edges.from_matrix(self.matrix() + identity, self.graph_offsets)
+        return self._of_ids(self.matrix(self.ids) + identity)
 
     @cached_property
     def lambda_max(self) -> Array:
@@ -107,22 +119,37 @@ class Edges:
         shifts = (graph_offsets[:-1] - self.graph_offsets[graphs]).astype(np.int32)
         neighbours = self.entries_of(graphs, self.neighbours)
         neighbours += np.repeat(shifts, np.diff(offsets[graph_offsets]))
-        return Edges(offsets, neighbours, graph_offsets)
+        ids = None if self.ids is None else self.entries_of(graphs, self.ids)
+        return Edges(offsets, neighbours, graph_offsets, ids, self.values)
 
     def reordered(self, order: Array) -> "Edges":
         """The one graph with node `order[i]` renumbered `i`."""
         position = np.empty(self.nodes, np.int32)
         position[order] = np.arange(self.nodes)
-        moved = self.matrix()[order]
+        moved = self.matrix(None if self.ids is None else self.ids ^ 1)[order]
         moved.indices = position[moved.indices]
-        # The matrix is symmetric, and transposing it sorts its rows in linear time.
-        return Edges.from_matrix(moved.tocsc(), self.graph_offsets)
+        # Transposing sorts the rows in linear time, and turns each edge, and so its id, back.
+        return self._of_ids(moved.tocsc())
+
+    def _of_ids(self, matrix: Matrix) -> "Edges":
+        edges = Edges.from_matrix(matrix, self.graph_offsets)
+        return edges if self.ids is None else replace(edges, ids=matrix.data, values=self.values)
+
+    def numbered(self) -> "Edges":
+        """These edges with new ids, each pair listed once and carrying nothing."""
+        upper = self.rows < self.neighbours
+        ids = 2 * np.cumsum(upper, dtype=np.int32) * upper
+        listed = ids[upper]
+        ids += self.matrix(ids).tocsc().data + upper
+        values = EdgeValues(listed, Features.of(len(listed)), weight=None, directed=False)
+        return replace(self, ids=ids, values=values)
 
     def only(self, kept: Array) -> "Edges":
-        """The same nodes with the entries that a symmetric mask keeps."""
+        """The same nodes with the entries that a mask keeps. If it is symmetric, so are they."""
         positions = np.flatnonzero(kept)
         offsets = np.searchsorted(positions, self.offsets).astype(np.int32)
-        return Edges(offsets, self.neighbours.take(positions), self.graph_offsets)
+        ids = None if self.ids is None else self.ids.take(positions)
+        return Edges(offsets, self.neighbours.take(positions), self.graph_offsets, ids, self.values)
 
     def by_distance(self, start: Array, hops: int) -> tuple[Array, list[int]]:
         """All nodes, nearest to `start` first, and how many lie within 0, 1 ... `hops` of it."""
@@ -138,10 +165,22 @@ class Edges:
         return np.concatenate([*rings, np.flatnonzero(~seen)]), within
 
 
-def clean_edges(sources: Array, targets: Array, sizes: Array) -> tuple[Edges, list[str]]:
-    """Simple undirected graphs from any edge list, with a note of each thing that was changed.
+@dataclass(frozen=True, eq=False)
+class Carried:
+    """What a reader knows about an edge list, beside its ends."""
 
-    `sizes` counts each graph's nodes, which are numbered on from one graph to the next.
+    features: Features | None = None  # a row for each listed edge
+    weight: str | None = None  # the numeric column that is the weight
+    directed: bool | None = None  # None leaves it to `shows_direction`
+
+
+def clean_edges(
+    sources: Array, targets: Array, sizes: Array, carried: Carried | None = None
+) -> tuple[Edges, list[str]]:
+    """Graphs from any edge list, with a note of each thing that was kept or changed.
+
+    `sizes` counts each graph's nodes, which are numbered on from one graph to the next. Without
+    `carried`, the graphs are simple and undirected.
     """
     graph_offsets = offsets_of(sizes)
     nodes = int(graph_offsets[-1])
@@ -152,15 +191,58 @@ def clean_edges(sources: Array, targets: Array, sizes: Array) -> tuple[Edges, li
     edges = Edges.from_matrix(directed + directed.T, graph_offsets)
     if edges.graphs > 1 and (edges.graph_of_node[ends[0]] != edges.graph_of_node[ends[1]]).any():
         raise InputError("an edge joins nodes of two different graphs.")
+    merged = {
+        "repeated edges merged": len(ends[0]) - directed.nnz,
+        "one-way edges made two-way (direction dropped)": len(edges.neighbours) - directed.nnz,
+    }
+    del directed
+    notes: list[str] = []
+    if carried:
+        edges = _with_values(edges, *ends, proper, carried)
+        notes = _kept(edges.values, carried) if edges.values else []
     edgeless = np.diff(edges.offsets[graph_offsets]) == 0
     changes = {
         "self-loops dropped": len(sources) - len(ends[0]),
-        "repeated edges merged": len(ends[0]) - directed.nnz,
-        "one-way edges made two-way (direction dropped)": len(edges.neighbours) - directed.nnz,
+        **({} if notes else merged),
         "isolated nodes kept": int((edges.degrees == 0).sum()),
         "graphs without edges kept": int(edgeless.sum()),
     }
-    return edges, [f"{what}: {count:,}" for what, count in changes.items() if count]
+    return edges, notes + [f"{what}: {count:,}" for what, count in changes.items() if count]
+
+
+def _with_values(
+    edges: Edges, sources: Array, targets: Array, proper: Array, carried: Carried
+) -> Edges:
+    """`sources` and `targets` are those of the listed edges that `proper` marks as no loops."""
+    features = carried.features or Features.of(len(proper))
+    if (rows := features.numeric.shape[0]) != len(proper):
+        raise InputError(f"there are {len(proper):,} edges but {rows:,} rows of edge features.")
+    weight = carried.weight
+    if weight and (dense(features.numeric)[:, features.names.index(weight)] < 0).any():
+        weight = None
+    numbered, ids = edges.numbered(), np.zeros(len(proper), np.int32)
+    if len(sources):
+        ids[proper] = numbered.matrix(numbered.ids)[targets, sources]
+    values = EdgeValues(ids, features, weight, directed=True).only(proper)
+    if not (shows_direction(values) if carried.directed is None else carried.directed):
+        values = values.undirected()
+    if values.directed or features.count or values.repeated:
+        return replace(numbered, values=replace(values))  # without what was cached on the way
+    return edges
+
+
+def _kept(values: EdgeValues, carried: Carried) -> list[str]:
+    features = values.features
+    notes = [f"edges are {'directed' if values.directed else 'undirected'}"]
+    if repeats := len(values.ids) - np.count_nonzero(values.totals()):
+        notes.append(f"repeated edges kept: {repeats:,}")
+    if features.count:
+        names = [*features.names, *(column.name for column in features.categorical)]
+        notes.append(f"edge features: {listing(names) or features.count}")
+    if carried.weight:
+        refused = f"{carried.weight} is not used as the edges' weight, since some are negative"
+        notes.append(f"edge weight: {values.weight}" if values.weight else refused)
+    return notes
 
 
 def _check_bounds(sources: Array, targets: Array, sizes: Array, nodes: int) -> None:
