@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
-from .arrays import Array, digest
+from .arrays import Array, Matrix, digest
 from .features import Features, dense
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -44,6 +45,12 @@ class EdgeValues:
     def totals(self, values: Array | None = None) -> Array:
         """For each id, the sum of `values`, one for each listed edge. By default, the count."""
         return np.bincount(self.ids, values, (int(self.ids.max(initial=0)) | 1) + 1)
+
+    def summed(self, rows: Matrix) -> Matrix:
+        """For each id, the sum of its `rows`, of which there is one for each listed edge."""
+        listed = len(self.ids)
+        parts = np.ones(listed, np.float32), self.ids, np.arange(listed + 1)
+        return sp.csr_array(parts, (listed, len(self.counts))).T.tocsr() @ rows
 
     def only(self, kept: Array) -> "EdgeValues":
         """The listed edges that a mask keeps."""
