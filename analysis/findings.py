@@ -109,7 +109,7 @@ def _differences(comparison: Comparison) -> list[Row]:
     rows, gain = [], METRICS[comparison.metric].gain
     for model, role, control in pairs:
         # A winner that is itself independent learners is its own control.
-        same = model.runs[0].data.params == control.runs[0].data.params
+        same = model.runs[0].params == control.runs[0].params
         low, high = (0.0, 0.0) if same else difference_interval(scores[model], scores[control])
         worst, best = sorted([gain(low), gain(high)])
         outcome = "better" if worst > 0 else "worse" if best < 0 else "not shown to differ"
@@ -187,7 +187,7 @@ def _edges_removed(comparison: Comparison) -> list[Row]:
         for model in comparison.models
         for share, name in sorted(
             (float(name.removeprefix(TEST_WITHOUT_EDGES)), name)
-            for name in model.runs[0].data.metrics
+            for name in model.runs[0].metrics
             if name.startswith(TEST_WITHOUT_EDGES)
         )
     ]

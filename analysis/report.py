@@ -8,11 +8,12 @@ import jinja2
 import matplotlib as mpl
 
 from ..data.digits import significant
+from ..store.runs import Study
 from . import figures
 from .exports import cell
 from .findings import Findings, Row, ensembles
 from .history import search_history
-from .results import Comparison, Model, Study
+from .results import Comparison, Model
 from .verdict import direction
 
 _MOST_CURVES = 6
@@ -39,7 +40,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         for name, rows in tables.items()
     }
     studied, swept = ensembles(comparison), own["edges_removed"]
-    curved = [m for m in comparison.models if int(m.runs[0].data.params.get("rounds", 1)) > 1]
+    curved = [m for m in comparison.models if int(m.runs[0].params.get("rounds", 1)) > 1]
     if curved := curved[:_MOST_CURVES]:
         title = (
             f"Validation {comparison.metric} by round ({direction(comparison.metric)} is better)"
@@ -75,7 +76,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
 def _settings(model: Model) -> dict[str, str]:
     return {
         name: f"{float(value):.3g}" if re.fullmatch(r"\d\.\d{5,}(e-\d+)?", value) else value
-        for name, value in sorted(model.runs[0].data.params.items())
+        for name, value in sorted(model.runs[0].params.items())
         if name not in ("seed", "metric")
     }
 
@@ -83,12 +84,12 @@ def _settings(model: Model) -> dict[str, str]:
 def _search(study: Study) -> dict[str, Any] | None:
     if (history := search_history(study)) is None:
         return None
-    images = [figures.trials(history, study.parent.data.params["metric"])]
+    images = [figures.trials(history, study.parent.params["metric"])]
     if history.importances:
         leading = dict(list(history.importances.items())[:10])
-        images.append(figures.bars("Share of the ranking that a setting explains", leading))
+        images.append(figures.bars("Importance of each setting", leading))
     return {
-        "name": study.parent.info.run_name,
+        "name": study.parent.name,
         "complete": int(history.complete.sum()),
         "pruned": int((~history.complete).sum()),
         "control_trials": len(study.of_kind("control-trial")),

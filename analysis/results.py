@@ -1,10 +1,8 @@
 """The final runs in MLflow, grouped into models that may fairly be compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,40 +10,8 @@ from ..data import METRICS, InputError
 from ..data.arrays import Array
 from ..data.errors import listing
 from ..store.records import PREDICTIONS, Items, Tag, items_artifact, read_items, read_predictions
-from ..store.tracking import find_study, read_artifact
+from ..store.runs import Run, Study
 from .solvable import seeds_needed, solving_threshold
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities import Run
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """A parent run and its finished children. Of the final runs, it has the current ones."""
-
-    client: "MlflowClient"
-    parent: "Run"
-    children: list["Run"]
-
-    def of_kind(self, kind: str) -> list["Run"]:
-        return [run for run in self.children if run.data.tags[Tag.KIND] == kind]
-
-
-def read_study(
-    client: "MlflowClient", name: str, given: str, current: Collection[str] | None = None
-) -> Study:
-    """`current` holds the ids of the final runs, where they are not yet marked as such."""
-    parent, children = find_study(client, name)
-    if parent is None:
-        raise InputError(f"MLflow has no gnnboost runs for {given}.")
-
-    def counts(run: "Run") -> bool:
-        if current is None or run.data.tags[Tag.KIND] != "final":
-            return run.data.tags.get(Tag.CURRENT) != "false"
-        return run.info.run_id in current
-
-    return Study(client, parent, [r for r in children if r.info.status == "FINISHED" and counts(r)])
 
 
 @dataclass(eq=False)
@@ -56,15 +22,14 @@ class Model:
     family: str
     role: str
     study: Study
-    runs: list["Run"]
+    runs: list[Run]
 
     def values(self, metric: str) -> Array:
-        return np.array([run.data.metrics.get(metric, 0.0) for run in self.runs])
+        return np.array([run.metrics.get(metric, 0.0) for run in self.runs])
 
     def curve(self, metric: str) -> Array:
         """The mean over seeds after each round."""
-        histories = [self.study.client.get_metric_history(r.info.run_id, metric) for r in self.runs]
-        by_step = [{point.step: point.value for point in history} for history in histories]
+        by_step = [self.study.curve(run, metric) for run in self.runs]
         return np.array([np.mean([each[step] for each in by_step]) for step in sorted(by_step[0])])
 
     @cached_property
@@ -80,8 +45,8 @@ class Model:
     def outputs(self) -> Array:
         return np.stack([self.column(run, "outputs") for run in self.runs])
 
-    def column(self, run: "Run", name: str) -> Array:
-        content = read_artifact(run, self.study.client, PREDICTIONS)
+    def column(self, run: Run, name: str) -> Array:
+        content = self.study.read(run, PREDICTIONS)
         columns = read_predictions(content, outputs=name == "outputs")
         return np.asarray(columns[name][columns["tested"]])
 
@@ -174,15 +139,15 @@ def compare(studies: list[Study]) -> list[Comparison]:
     groups: dict[tuple[str, Study, str, str], list[Run]] = defaultdict(list)
     for study in studies:
         for run in study.of_kind("final"):
-            tags = run.data.tags
+            tags = run.tags
             groups[tags[Tag.DATASET], study, tags.get(Tag.FAMILY, ""), tags[Tag.ROLE]] += [run]
         _require_one_result(study)
 
     by_dataset: dict[str, list[Model]] = defaultdict(list)
     for (dataset, study, family, role), runs in groups.items():
-        origin = study.parent.info.run_name if len(studies) > 1 else ""
+        origin = study.parent.name if len(studies) > 1 else ""
         name = "/".join(filter(None, [origin, family, role]))
-        in_grid = study.parent.data.tags[Tag.KIND] == "experiment"
+        in_grid = study.parent.kind == "experiment"
         # Outside an experiment's grid, all runs are meant to be on one dataset, whatever its name.
         key = dataset if in_grid else next(iter(groups))[0]
         by_dataset[key].append(Model(name, family, role, study, runs))
@@ -191,19 +156,19 @@ def compare(studies: list[Study]) -> list[Comparison]:
 
 def _require_one_result(study: Study) -> None:
     """Refuse final runs that are not yet there, were deleted, or are those of two winners."""
-    kind, runs = study.parent.data.tags[Tag.KIND], study.of_kind("final")
+    kind, runs = study.parent.kind, study.of_kind("final")
     in_grid, settings = kind == "experiment", defaultdict(set)
     for run in runs:
-        tags = run.data.tags
+        tags = run.tags
         model = tags[Tag.ROLE], tags.get(Tag.FAMILY), in_grid and tags[Tag.DATASET]
-        for name in run.data.params.keys() - {"seed"}:
-            settings[model, name].add(run.data.params[name])
-    roles = Counter(run.data.tags[Tag.ROLE] for run in runs)
+        for name in run.params.keys() - {"seed"}:
+            settings[model, name].add(run.params[name])
+    roles = Counter(run.tags[Tag.ROLE] for run in runs)
     del roles["constant"]
     whole = in_grid or (roles.keys() & {"winner", "model"} and len(set(roles.values())) == 1)
     if not (roles and whole) or any(len(values) > 1 for values in settings.values()):
         raise InputError(
-            f"{study.parent.info.run_name} has no whole set of final runs: its {kind} has not "
+            f"{study.parent.name} has no whole set of final runs: its {kind} has not "
             f"ended, or some were deleted in MLflow. Run the {kind} again to complete them."
         )
 
@@ -211,9 +176,9 @@ def _require_one_result(study: Study) -> None:
 def _comparison(name: str, models: list[Model]) -> Comparison:
     trained = [model for model in models if model.role != "constant"] or models
     differences = {
-        "data": {m.name: m.runs[0].data.tags[Tag.DATA] for m in trained},
-        "splits": {m.name: m.runs[0].data.tags[Tag.SPLIT] for m in trained},
-        "metrics": {m.name: m.runs[0].data.params["metric"] for m in trained},
+        "data": {m.name: m.runs[0].tags[Tag.DATA] for m in trained},
+        "splits": {m.name: m.runs[0].tags[Tag.SPLIT] for m in trained},
+        "metrics": {m.name: m.runs[0].params["metric"] for m in trained},
         "numbers of seeds": {m.name: str(len(m.runs)) for m in trained},
     }
     for what, values in differences.items():
@@ -221,8 +186,8 @@ def _comparison(name: str, models: list[Model]) -> Comparison:
         if len(examples) > 1:
             shown = listing(f"{model} has {value}" for value, model in examples.items())
             raise InputError(f"These runs have different {what} and cannot be compared: {shown}.")
-    study, fingerprint = models[0].study, models[0].runs[0].data.tags[Tag.DATA]
-    items = read_items(read_artifact(study.parent, study.client, items_artifact(fingerprint)))
+    study, fingerprint = models[0].study, models[0].runs[0].tags[Tag.DATA]
+    items = read_items(study.read(study.parent, items_artifact(fingerprint)))
     return Comparison(name, items, sorted(models, key=_place))
 
 

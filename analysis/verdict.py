@@ -65,7 +65,7 @@ def _about_the_metric(comparison: Comparison, *, named: bool) -> str:
 
 
 def _about_one_model(comparison: Comparison, model: Model, against: dict[str, Row]) -> list[str]:
-    alone = int(model.runs[0].data.params["rounds"]) == 1
+    alone = int(model.runs[0].params["rounds"]) == 1
     sentences = _about_boosting(model)
     for role, row in against.items():
         unboosted, better = role in ("single", "independent"), row["outcome"] == "better"
@@ -91,7 +91,7 @@ def _about_one_model(comparison: Comparison, model: Model, against: dict[str, Ro
 
 def _about_boosting(model: Model) -> list[str]:
     """What a model is if it is not boosted, and whether boosting had its chance."""
-    settings = model.runs[0].data.params
+    settings = model.runs[0].params
     if _is_boosted(settings):
         return []
     rounds = int(settings["rounds"])
@@ -101,9 +101,8 @@ def _about_boosting(model: Model) -> list[str]:
     if model.role != "winner":
         return [f"The model is {made_of}. Boosting was not tried."]
     trials = model.study.of_kind("trial")
-    boosted = [run for run in trials if _is_boosted(run.data.params)]
-    history = model.study.client.get_metric_history
-    if any(len(history(run.info.run_id, "validation")) > 1 for run in boosted):
+    boosted = [run for run in trials if _is_boosted(run.params)]
+    if any(len(model.study.curve(run, "validation")) > 1 for run in boosted):
         tried = f"Boosting was tried in {len(boosted)} of {len(trials)} trials, and lost."
     else:
         tried = "Boosting was not tried: no trial trained a second learner under a booster."
@@ -140,7 +139,7 @@ def _about_guessed_labels(comparison: Comparison, model: Model) -> list[str]:
     """Says whether a gain may be self-training's, and not boosting's."""
 
     def guesses(model: Model) -> bool:
-        return float(model.runs[0].data.params.get("self_training", 0)) > 0
+        return float(model.runs[0].params.get("self_training", 0)) > 0
 
     if not (guesses(model) and (control := comparison.find("independent", model))):
         return []

@@ -18,11 +18,9 @@ from workloads import random_graph
 
 from gnnboost.analysis import analyze
 from gnnboost.data import load
-from gnnboost.store.records import Tag
+from gnnboost.store.launch import launch
+from gnnboost.store.records import PREDICTIONS, Fit, Tag, encode_predictions
 from gnnboost.tuning import predict, train
-from gnnboost.tuning.jobs import Job, Material, Report
-from gnnboost.tuning.launch import launch
-from gnnboost.tuning.tracker import predictions
 
 SETTINGS = {"architecture": "gcn", "width": 32, "rounds": 1, "epochs": 5}
 
@@ -71,21 +69,24 @@ def commands(scratch: Path, nodes: int) -> None:
 def large_analysis(scratch: Path) -> None:
     """Logs made-up predictions through the real tracker, as a grid of 25 pairs of models."""
     dataset = load(random_graph(52_000, 52_000, 1, 4), split=[1000 / 52_000] * 2 + [50 / 52])
-    material, random = Material(dataset, dataset.splits), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     truth = np.eye(4)[
         dataset.labels.values[np.append(dataset.split.validation, dataset.split.test)]
     ]
-    with launch(scratch / "grid", "experiment", None) as launched:
+    with launch(scratch / "grid", "experiment", {}, False, None) as launched:
         tracker = launched.tracker
-        tracker.describe(material)
+        tracker.describe(dataset)
         for model in range(50):
             for seed in range(10):
-                tags = {Tag.KIND: "final", Tag.KEY: f"{model}-{seed}", Tag.FAMILY: f"f{model // 2}"}
+                tags = {Tag.KIND: "final", Tag.CURRENT: "true", Tag.FAMILY: f"f{model // 2}"}
                 tags[Tag.ROLE] = ("single", "boosted")[model % 2]
-                run = tracker.start("made up", material, {"model": model}, tags)
-                report = Report(1, {}, [truth + 2 * random.random(truth.shape, np.float32)])
-                files = predictions(Job("", {}, (seed,)), material, report)
-                tracker.finish(run, files, {}, {"validation": 0.5, "test": 0.5, "seconds": 1})
+                params = {"rounds": 1 + model % 2, "booster": "gradient", "seed": seed}
+                run = tracker.start(tracker.plan("made up", dataset, params, tags))
+                fit = Fit(
+                    seed, 0, dataset.split, truth + 2 * random.random(truth.shape, np.float32)
+                )
+                tracker.add_metrics(run, {"validation": 0.5, "test": 0.5, "seconds": 1})
+                tracker.end(run, "complete", {}, {PREDICTIONS: encode_predictions(dataset, [fit])})
     command = timed(*GNNBOOST, "analyze", scratch / "grid", "--no-report").seconds
     called = seconds(analyze, scratch / "grid", report=False)
     print(f"50 x 10 x 50,000 analysis: command {command:.1f} s, Python {called:.1f} s")

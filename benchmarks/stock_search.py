@@ -16,7 +16,7 @@ from ray.tune.search.optuna import OptunaSearch
 
 from gnnboost.boosting import Settings
 from gnnboost.data import load
-from gnnboost.tuning import cluster
+from gnnboost.tuning.execution import cluster
 
 
 def trainable(config: dict[str, Any], data: str, fixed: dict[str, Any]) -> None:

@@ -12,8 +12,6 @@ from ..models.custom import import_learner, own_settings
 from .boosters import BOOSTERS, Booster, serving
 from .learners import LEARNERS, kind_of
 
-# Stored runs are found by a hash of their settings, which has these only where they are used.
-_HASHED_IF_SET = ("last_width", "teleport", "pagerank_steps", "self_training")
 _KINDS = tuple(dict.fromkeys(LEARNERS.values()))
 # The learners' settings as they are asked for: those that follow the data may be left open.
 _OPEN: dict[str, Any] = {
@@ -72,12 +70,6 @@ class Settings(_LearnerSettings, _EnsembleSettings):  # type: ignore[misc]
 
     def but(self, **changes: Any) -> Self:
         return self.of({**self.model_dump(), **changes})
-
-    def identity(self) -> dict[str, Any]:
-        """What a stored run of these settings is recognised by."""
-        fields = type(self).model_fields
-        unused = {name for name in _HASHED_IF_SET if getattr(self, name) == fields[name].default}
-        return dict(self.model_dump(exclude=unused))
 
     def in_effect(self) -> dict[str, Any]:
         """The settings that make a difference: no `cheb_order` for a GCN, for example."""

@@ -90,7 +90,7 @@ def data(flags: Flags, quiet: bool) -> Flags:
 
 
 def ui(flags: Flags, quiet: bool) -> None:
-    from ..tuning.ui import serve
+    from .ui import serve
 
     with serve(**flags) as servers:
         lines = [f"{name}: {address}" for name, address in servers.addresses.items()]

@@ -10,7 +10,28 @@ if TYPE_CHECKING:
 _OPPOSITES = {"directed": "undirected"}
 
 
-def add_flags(group: argparse._ActionsContainer, fields: Mapping[str, "FieldInfo"]) -> None:
+def add_option_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    from ..data.options import LAYOUT, DataOptions
+    from ..tuning.options import ExperimentOptions, SearchOptions, TrainOptions
+
+    search, train = SearchOptions.model_fields, TrainOptions.model_fields
+    reading = DataOptions.model_fields
+    device, tracking = {"device": train["device"]}, {"tracking_uri": search["tracking_uri"]}
+    own, read = {
+        "search": (search, reading),
+        "train": (train, reading),
+        "experiment": (ExperimentOptions.model_fields, {}),
+        "analyze": (tracking | {"report": search["report"]}, {}),
+        "predict": (device, {name: reading[name] for name in LAYOUT}),
+        "sweep": (device, reading),
+        "data": ({}, reading),
+        "ui": (tracking | {"storage": search["storage"]}, {}),
+    }.get(command, ({}, {}))
+    _add_flags(parser, own)
+    _add_flags(parser.add_argument_group("reading the data"), read)
+
+
+def _add_flags(group: argparse._ActionsContainer, fields: Mapping[str, "FieldInfo"]) -> None:
     """A flag for each field that has a description. The options check the values themselves."""
     for name, field in fields.items():
         if not field.description:
@@ -27,12 +48,12 @@ def add_flags(group: argparse._ActionsContainer, fields: Mapping[str, "FieldInfo
             continue
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
         several = {tuple, list} & set(map(get_origin, kinds))
-        how: dict[str, Any] = {"nargs": "+", "action": "extend", "type": names} if several else {}
+        how: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _names} if several else {}
         placeholder = str(extra.get("placeholder", name.upper()))
         group.add_argument(f"--{flag}", metavar=placeholder, help=text, **how)
 
 
-def names(text: str) -> list[str]:
+def _names(text: str) -> list[str]:
     return text.split(",")
 
 

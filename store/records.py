@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..data import Dataset, InputError, Split
-from ..data.arrays import Array
+from ..data.arrays import Array, digest
 from ..data.metrics import Metric, metric_for
 
 RECORD_FORMAT = 1
 TEST_WITHOUT_EDGES = "test_edges_removed_"  # a metric's name, before the share removed
-PREDICTIONS = "predictions.parquet"
+IMPORTANCE = "importance_"  # a metric of the parent run, before a setting's name
+PREDICTIONS, PREFIX_PREDICTIONS = "predictions.parquet", "prefix-predictions.parquet"
 VALIDATION, TEST = "validation", "test"
 
 
@@ -29,11 +30,20 @@ class Tag:
     SPLIT = "gnnboost.split_fingerprint"
     FAMILY = "gnnboost.family"  # in an experiment, the architecture
     ROLE = "gnnboost.role"
+    POSITIVE = "gnnboost.positive"  # "first" where the metric looks for the first of two classes
+    SWEEP = "gnnboost.sweep"  # the shares of the edges removed in further tests
     CURRENT = "gnnboost.current"  # "true" for the final runs that the folder describes
     OUTCOME = "gnnboost.outcome"
     REASON = "gnnboost.reason"
     TRIAL = "optuna.trial"
+    NOTE = "mlflow.note.content"
     PARENT = "mlflow.parentRunId"
+
+
+def split_fingerprint(dataset: Dataset) -> str:
+    """Of its one split, or of all its folds."""
+    each = [split.fingerprint for split in dataset.splits]
+    return each[0] if len(each) == 1 else digest(*each)
 
 
 def items_artifact(data_fingerprint: str) -> str:

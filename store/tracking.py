@@ -6,29 +6,27 @@ import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from unittest import mock
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from ..data import InputError
 from ..data.cache import cache_folder
 from ..data.files import replacing
 from .folder import StudyFolder
-from .records import Tag
+from .process import environment, log_level
 from .secrets import redacted
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-    from mlflow.entities import Run
 
 EXPERIMENT = "gnnboost"
+HOST, MLFLOW_PORT, OPTUNA_PORT = "127.0.0.1", 5000, 8080  # of the two UIs
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # opens on its runs
 _NOWHERE = "file:///unplaced"  # until `relocate` points the artifacts at their folder
-QUIET_MLFLOW = {
+_QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -37,16 +35,34 @@ QUIET_MLFLOW = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
 }
-for _name, _value in QUIET_MLFLOW.items():  # some are read when MLflow is imported
-    os.environ.setdefault(_name, _value)
 
 
 class StoreError(RuntimeError):
     """The disk, the database or the tracking server failed. What was recorded before is safe."""
 
 
+def quiet_variables() -> dict[str, str]:
+    return {name: os.environ.get(name, value) for name, value in _QUIET.items()}
+
+
 @contextmanager
-def store_errors() -> Iterator[None]:
+def session(uri: str | None) -> Iterator[None]:
+    """All use of the stores goes in such a block, which keeps MLflow quiet and logs in to `uri`."""
+    variables = quiet_variables()
+    # MLflow gets the login by its variables, so that no message of its can hold the password.
+    if (address := urlsplit(uri or "")).scheme.startswith("http") and address.password is not None:
+        variables["MLFLOW_TRACKING_USERNAME"] = unquote(address.username or "")
+        variables["MLFLOW_TRACKING_PASSWORD"] = unquote(address.password)
+    with environment(variables), _store_errors():
+        import mlflow  # noqa: F401  (which reads some variables now, and sets its log levels)
+
+        # It logs a traceback for each database error, which we report in one line.
+        with log_level("mlflow.store.db.utils", logging.CRITICAL):
+            yield
+
+
+@contextmanager
+def _store_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -84,24 +100,10 @@ def check_address(uri: str | None, flag: str = "--tracking-uri") -> None:
         )
 
 
-@contextmanager
-def logged_in(uri: str | None) -> Iterator[None]:
-    """Hand a server's login to MLflow by its variables, so that no message of its can hold it."""
-    address, login = urlsplit(uri or ""), {}
-    if address.scheme.startswith("http") and address.password is not None:
-        login["MLFLOW_TRACKING_USERNAME"] = unquote(address.username or "")
-        login["MLFLOW_TRACKING_PASSWORD"] = unquote(address.password)
-    with mock.patch.dict(os.environ, login):
-        yield
-
-
 def open_client(folder: StudyFolder | None, tracking_uri: str | None) -> "MlflowClient":
-    """A password in the address works only within `logged_in`."""
     from mlflow import MlflowClient
     from mlflow.tracking.registry import UnsupportedModelRegistryStoreURIException
 
-    # It logs a traceback for each database error, which we report in one line.
-    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
     if tracking_uri is not None:
         try:
             return MlflowClient(re.sub(r"^(https?://)[^/]*:[^/]*@", r"\1", tracking_uri))
@@ -123,7 +125,7 @@ def _upgrade(path: Path) -> None:
 
     with closing(sqlite3.connect(path, timeout=60)) as database:
         (revision,) = database.execute("SELECT version_num FROM alembic_version").fetchone()
-        if revision == _latest_schema():
+        if revision == utils._get_latest_schema_revision():
             return
         with (
             tempfile.TemporaryDirectory() as scratch,
@@ -135,13 +137,6 @@ def _upgrade(path: Path) -> None:
             except CommandError:
                 raise InputError(f"{path} is from a later MLflow. Upgrade MLflow.") from None
             copy.backup(database)
-
-
-@cache
-def _latest_schema() -> str:
-    from mlflow.store.db import utils
-
-    return str(utils._get_latest_schema_revision())
 
 
 def _create_database(folder: StudyFolder) -> None:
@@ -181,81 +176,11 @@ def relocate(folder: StudyFolder) -> None:
             )
 
 
-def find_study(client: "MlflowClient", name: str) -> tuple["Run | None", list["Run"]]:
-    """A study's parent run and its children, oldest first, in whatever experiment holds them.
+def model_description() -> dict[str, bytes]:
+    """The file that makes a saved model's folder an MLflow model too."""
+    from mlflow.models import Model
+    from mlflow.pyfunc import add_to_model
 
-    A trial that was deleted in MLflow still counts, as it does in Optuna. A final run does not.
-    """
-    from mlflow.entities import ViewType
-
-    def search(experiments: list[Any]) -> list["Run"]:
-        ids, wanted = [each.experiment_id for each in experiments], f"tags.`{Tag.STUDY}` = '{name}'"
-        return _pages(partial(client.search_runs, ids, wanted, ViewType.ALL)) if ids else []
-
-    if not re.fullmatch(r"[\w.-]+", name):
-        return None, []
-    runs = search(list(filter(None, [client.get_experiment_by_name(EXPERIMENT)])))
-    runs = runs or search(_pages(partial(client.search_experiments, ViewType.ALL)))
-    runs.sort(key=lambda run: run.info.start_time)
-    parent = next((run for run in runs if Tag.PARENT not in run.data.tags), None)
-    if parent is not None and _deleted(parent):
-        require_active(client.get_experiment(parent.info.experiment_id))
-        raise _restore(f"run '{name}'", f"runs restore --run-id {parent.info.run_id}")
-    children = [run for run in runs if Tag.PARENT in run.data.tags]
-    return parent, [
-        run
-        for run in children
-        if not _deleted(run) or (run.data.tags[Tag.KIND], run.info.status) == ("trial", "FINISHED")
-    ]
-
-
-def require_active(experiment: Any) -> None:
-    if experiment.lifecycle_stage == "deleted":
-        command = f"experiments restore --experiment-id {experiment.experiment_id}"
-        raise _restore(f"experiment '{experiment.name}'", command)
-
-
-def _restore(what: str, command: str) -> InputError:
-    return InputError(
-        f"The MLflow {what} was deleted. Restore it with `mlflow {command}`, with "
-        "MLFLOW_TRACKING_URI set to the study's server or to sqlite:///FOLDER/mlflow.db."
-    )
-
-
-def _deleted(run: "Run") -> bool:
-    return bool(run.info.lifecycle_stage == "deleted")
-
-
-def _pages(search: Callable[..., Any]) -> list[Any]:
-    found = list(page := search())
-    while page.token:
-        found += (page := search(page_token=page.token))
-    return found
-
-
-def read_artifact(run: "Run", client: "MlflowClient", name: str) -> bytes:
-    address = urlsplit(run.info.artifact_uri)
-    if address.scheme == "file":  # a tenth of the time that a download to a copy takes
-        return (Path(unquote(address.path)) / name).read_bytes()
-    with tempfile.TemporaryDirectory() as scratch:
-        return Path(client.download_artifacts(run.info.run_id, name, scratch)).read_bytes()
-
-
-def write_artifacts(artifact_uri: str, client: "MlflowClient", files: Mapping[str, bytes]) -> None:
-    # The client's own method remembers each run's first address, even after its folder has moved.
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    if files:
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, content in files.items():
-                (Path(scratch) / name).parent.mkdir(exist_ok=True)
-                (Path(scratch) / name).write_bytes(content)
-            get_artifact_repository(artifact_uri, client.tracking_uri).log_artifacts(scratch)
-
-
-def delete_artifact(artifact_uri: str, client: "MlflowClient", name: str) -> None:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    artifacts = get_artifact_repository(artifact_uri, client.tracking_uri)
-    if any(each.path == name for each in artifacts.list_artifacts(None)):
-        artifacts.delete_artifacts(name)
+    # MLflow hands the loader the model's own folder, so nothing is copied or pickled.
+    model = add_to_model(Model(), loader_module="gnnboost.tuning.serving")
+    return {"MLmodel": model.to_yaml().encode()}

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 from gnnboost.data import Dataset, Features, Labels, clean_edges, load
 from gnnboost.store.folder import StudyFolder
-from gnnboost.store.tracking import find_study, open_client
+from gnnboost.store.runs import find_study
+from gnnboost.store.tracking import open_client, session
 
 ROOT = Path(__file__).parent.parent
 TASKS = ("nodes", "nodes-in-sets", "graphs", "regression", "multitask")
@@ -116,15 +117,23 @@ def gnnboost(*arguments, **how):
     return json.loads(done.stdout)
 
 
+def inline_search(data, out, *, clock=time.time, **named):
+    """A search in this process, which by default has no controls and no report."""
+    from gnnboost.tuning import search
+    from gnnboost.tuning.execution.inline import Inline
+
+    return search(data, out, executor=Inline(clock=clock), **{"seeds": 0, "report": False} | named)
+
+
 def study_of(out, storage=None):
     return optuna.load_study(study_name=None, storage=storage or f"sqlite:///{out}/optuna.db")
 
 
 def runs_of(out, kind=None, tracking_uri=None):
     folder = StudyFolder(out)
-    client = open_client(folder, tracking_uri)
-    parent, children = find_study(client, folder.read_manifest().name)
-    runs = [parent, *children]
+    with session(tracking_uri):
+        study = find_study(client := open_client(folder, tracking_uri), folder.read_manifest().name)
+        runs = [client.get_run(run.id) for run in (study.parent, *study.children)]
     return client, [run for run in runs if kind in (None, run.data.tags["gnnboost.kind"])]
 
 

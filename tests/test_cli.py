@@ -1,3 +1,4 @@
+import inspect
 import json
 import re
 import subprocess
@@ -11,8 +12,9 @@ from samples import ROOT, people, runs_of, write_tables
 
 from gnnboost.boosting import Ensemble, Settings
 from gnnboost.data import catalogue
-from gnnboost.tuning.options import Request, SearchOptions, read_file
-from gnnboost.tuning.space import Space
+from gnnboost.tuning import search, train
+from gnnboost.tuning.options import Request, SearchOptions, TrainOptions, read_file
+from gnnboost.tuning.space.space import Space
 
 TINY = ["--set", "rounds=2", "epochs=4", "width=8"]
 
@@ -78,6 +80,14 @@ def test_a_shipped_winner_names_its_data_and_leaves_nothing_to_the_defaults(name
     assert Settings.of(values).in_effect() == values
 
 
+@pytest.mark.parametrize(("command", "kind"), [(search, SearchOptions), (train, TrainOptions)])
+def test_each_option_is_a_keyword_with_its_default_and_a_line_in_the_docstring(command, kind):
+    parameters = inspect.signature(command).parameters
+    for name, field in kind.model_fields.items():
+        assert parameters[name].default == field.default
+        assert f" {name}: " in command.__doc__
+
+
 def test_a_setting_given_twice_in_a_file_is_named(cli, tmp_path):
     (tmp_path / "twice.yaml").write_text("width: 8\nrounds: 2\nwidth: 16\n")
     assert "line 3: 'width' is set twice" in cli("train", tmp_path / "twice.yaml")[2]
@@ -136,7 +146,8 @@ def test_a_new_process_predicts_the_same_without_ray_and_so_does_mlflow(cli, tmp
     unlabelled = write_tables(tmp_path / "b", nodes.drop(columns="label"), edges, sep=";")
     arguments = ["predict", str(tmp_path / "out"), "--data", str(unlabelled), "--to", "p.csv"]
     code = (
-        "import sys, torch; sys.modules['ray'] = None; torch.set_num_threads(1); "
+        "import sys, torch; sys.modules.update(ray=None, optuna=None, mlflow=None); "
+        "torch.set_num_threads(1); "
         f"from gnnboost.cli import main; sys.exit(main({arguments}))"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

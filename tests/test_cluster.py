@@ -13,8 +13,8 @@ import yaml
 from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, wait_until
 
 from gnnboost.data import InputError
+from gnnboost.tuning.execution.resources import Machines, choose_share
 from gnnboost.tuning.options import SearchOptions
-from gnnboost.tuning.resources import Machines, choose_share
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from gnnboost.boosting import Ensemble
 from gnnboost.data import load
 from gnnboost.data.homophily import homophily
 from gnnboost.data.ramps import quantile_knots, ramps
-from gnnboost.tuning.default_space import default_space, stretched
-from gnnboost.tuning.default_starts import default_starts
-from gnnboost.tuning.space import Space
-from gnnboost.tuning.traits import Traits
+from gnnboost.tuning.space.defaults import default_space, stretched
+from gnnboost.tuning.space.space import Space
+from gnnboost.tuning.space.starts import default_starts
+from gnnboost.tuning.space.traits import Traits
 
 
 def assert_starts_lie_in_the_space(dataset):

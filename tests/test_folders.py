@@ -13,31 +13,25 @@ import pandas as pd
 import pytest
 import torch
 import yaml
-from samples import ROOT, people, runs_of, study_of, toy
+from samples import ROOT, inline_search, people, runs_of, study_of, toy
 
 from gnnboost.analysis import analyze
 from gnnboost.boosting import Ensemble
 from gnnboost.data import InputError, load
 from gnnboost.store.outputs import read_files
-from gnnboost.store.tracking import logged_in
-from gnnboost.tuning import cluster, predict, search, train
+from gnnboost.store.tracking import session
+from gnnboost.tuning import predict, train
+from gnnboost.tuning.execution.resources import this_machine
 from gnnboost.tuning.options import SearchOptions
-from gnnboost.tuning.resources import this_machine
-from gnnboost.tuning.study import _pruner
+from gnnboost.tuning.space.samplers import make_pruner
 
 TINY = {"rounds": 1, "epochs": 3, "width": 8}
 # The first trial learns nothing, so the second takes the lead from it.
 TWO_WINNERS = {
     "architecture": "gcn", "booster": "independent", "rounds": 1, "epochs": 10, "width": 8,
     "learning_rate": [1e-6, 0.03], "start": [{"learning_rate": 1e-6}, {"learning_rate": 0.03}],
-    "control_trials": 1, "concurrency": 1, "report": False,
+    "control_trials": 1, "report": False,
 }  # fmt: skip
-
-
-@pytest.fixture(scope="module")
-def inline():
-    with cluster.connected("local", []):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -123,19 +117,19 @@ def test_train_replaces_a_model_that_reads_the_data_otherwise_and_nothing_beside
     assert len(runs_of(tmp_path, "final")[1]) == 2
 
 
-def test_an_interrupted_extension_leaves_the_old_winner_whole(inline, tmp_path):
+def test_an_interrupted_extension_leaves_the_old_winner_whole(tmp_path):
     def interrupt(progress):
         if progress.stage == "final" and progress.total and progress.done == progress.total - 1:
             raise KeyboardInterrupt
 
-    first = search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=1, seeds=2)
+    first = inline_search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=1, seeds=2)
     before = shown(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=2, seeds=2, progress=interrupt)
+        inline_search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=2, seeds=2, progress=interrupt)
     assert analyze(tmp_path, report=False).tables["models"] == first.models
     assert shown(tmp_path) == before
 
-    second = search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=2, seeds=0)
+    second = inline_search(toy("nodes"), tmp_path, **TWO_WINNERS, trials=2, seeds=0)
     files, scores = shown(tmp_path)
     assert yaml.safe_load(files["settings.yaml"])["learning_rate"] == 0.03
     assert Ensemble.load(tmp_path).score(toy("nodes")) == second.test == scores["test"] > first.test
@@ -150,19 +144,19 @@ def test_an_interrupted_extension_leaves_the_old_winner_whole(inline, tmp_path):
         analyze(tmp_path)
 
 
-def test_runs_that_were_deleted_in_mlflow(inline, tmp_path):
+def test_runs_that_were_deleted_in_mlflow(tmp_path):
     options = {**TWO_WINNERS, "trials": 2, "seeds": 1}
-    first = search(toy("nodes"), tmp_path, **options)
+    first = inline_search(toy("nodes"), tmp_path, **options)
     client, (parent, *runs) = runs_of(tmp_path)
     for run in runs:
         if run.data.tags.get("gnnboost.role", "winner") == "winner":
             client.delete_run(run.info.run_id)
     with pytest.raises(InputError, match="deleted in MLflow"):
         analyze(tmp_path)
-    assert search(toy("nodes"), tmp_path, **options).test == first.test
+    assert inline_search(toy("nodes"), tmp_path, **options).test == first.test
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as database, database:  # as `mlflow gc`
         database.execute("DELETE FROM runs WHERE lifecycle_stage = 'deleted'")
-    assert search(toy("nodes"), tmp_path, **options).test == first.test
+    assert inline_search(toy("nodes"), tmp_path, **options).test == first.test
     assert len(study_of(tmp_path).trials) == 2
     client.delete_run(parent.info.run_id)
     with pytest.raises(InputError, match=f"mlflow runs restore --run-id {parent.info.run_id}"):
@@ -194,13 +188,13 @@ def test_an_earlier_mlflows_database_is_upgraded_and_a_later_ones_is_named(train
 
 
 def test_a_password_is_in_the_environment_only_while_its_server_is_in_use():
-    with logged_in("http://me:p%40ss@127.0.0.1:1"):
+    with session("http://me:p%40ss@127.0.0.1:1"):
         assert os.environ["MLFLOW_TRACKING_PASSWORD"] == "p@ss"
     assert "MLFLOW_TRACKING_PASSWORD" not in os.environ
 
 
-def test_a_study_keeps_the_reading_rules_that_it_began_with(inline, released, trained_once):
-    search(
+def test_a_study_keeps_the_reading_rules_that_it_began_with(released, trained_once):
+    inline_search(
         released.parent / "tables",
         released,
         trials=3,
@@ -238,7 +232,7 @@ def test_a_cpu_quota_bounds_the_cores(monkeypatch):
 @pytest.mark.parametrize("most_rounds", [4, 8])
 def test_hyperband_spares_some_trials_that_halving_stops_and_the_same_ones_each_time(most_rounds):
     def stopped(name):
-        study = optuna.create_study(pruner=_pruner(SearchOptions(pruner=name), most_rounds))
+        study = optuna.create_study(pruner=make_pruner(SearchOptions(pruner=name), most_rounds))
         found = []
         for number in range(20):  # each is worse than the last, and as short as a default start
             (trial := study.ask()).report(number, 2)

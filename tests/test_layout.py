@@ -1,4 +1,6 @@
 import ast
+import graphlib
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +41,28 @@ def test_imports_run_one_way(package):
     siblings, libraries = imports(package)
     assert siblings <= MAY_IMPORT[package]
     assert not libraries & FORBIDDEN.get(package, set())
+
+
+def test_no_files_import_each_other_in_a_circle():
+    def sources(file):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                for alias in node.names:
+                    places = [base / f"{alias.name}.py", base / alias.name / "__init__.py"]
+                    places += [base.with_suffix(".py"), base / "__init__.py"]
+                    yield next(place for place in places if place.is_file())
+
+    files = [file for package in MAY_IMPORT for file in (ROOT / package).rglob("*.py")]
+    graph = {file: set(sources(file)) for file in files}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(files)
+
+
+def test_only_the_store_imports_mlflow_or_opens_a_study():
+    for package in MAY_IMPORT.keys() - {"store"}:
+        assert "mlflow" not in imports(package)[1]
+        for file in (ROOT / package).rglob("*.py"):
+            assert not re.search(r"create_study|load_study|optuna\.storages", file.read_text())
 
 
 def test_help_imports_nothing_heavy():

@@ -14,8 +14,8 @@ import psutil
 import pytest
 from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, gnnboost, wait_until
 
+from gnnboost.cli.ui import serve
 from gnnboost.store.secrets import redacted
-from gnnboost.tuning.ui import serve
 
 PASSWORD = "s3cr3t-" + "pw"  # in two parts, so that a listing of this file does not hold it
 

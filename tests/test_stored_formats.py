@@ -5,18 +5,18 @@ Each numbered archive in `formats/` holds a finished `study`, its `tables` and i
 Add one when a format's version changes, and never rewrite one.
 """
 
-import json
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from samples import assert_whole, runs_of, toy
+from samples import assert_whole, inline_search, runs_of, toy
 
 from gnnboost.analysis import analyze
-from gnnboost.boosting import Ensemble, Settings
-from gnnboost.tuning import predict, search
+from gnnboost.boosting import Ensemble
+from gnnboost.store.keys import run_key
+from gnnboost.tuning import predict
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -38,7 +38,7 @@ def test_a_released_study_predicts_is_analysed_and_extends(archive, tmp_path):
         list(before.test)
     )
     finished = {run.info.run_id for run in runs_of(study, "trial")[1]}
-    search(tables, study, trials=4, seeds=0, rounds=[1, 2], width=4, epochs=10, report=False)
+    inline_search(tables, study, trials=4, rounds=[1, 2], width=4, epochs=10)
     assert_whole(study, 4)
     assert len({run.info.run_id for run in runs_of(study, "trial")[1]} - finished) == 1
 
@@ -54,8 +54,19 @@ def test_released_models_predict_the_same(archive, tmp_path):
         assert found == pytest.approx(np.load(expected), abs=1e-3)
 
 
-def test_settings_that_format_1_lacked_leave_its_runs_keys_as_they_were():
+def test_a_released_studys_final_runs_are_not_trained_again(tmp_path):
     with tarfile.open(FORMATS / "1.tar.xz") as file:
-        stored = json.load(file.extractfile("study/model/model.json"))["settings"]
-    assert Settings.of(stored).identity() == stored
-    assert Settings.of(stored).but(teleport=0.2).identity() != stored
+        file.extractall(tmp_path, filter="data")
+    study = tmp_path / "study"
+    before = {run.info.run_id: run.data.tags for run in runs_of(study, "final")[1]}
+    seeds = sum(tags["gnnboost.role"] == "winner" for tags in before.values())
+    same = {"trials": 3, "rounds": [1, 2], "width": 4, "epochs": 10, "control_trials": 1}
+    inline_search(tmp_path / "tables", study, seeds=seeds, **same)
+    new = [run for run in runs_of(study, "final")[1] if run.info.run_id not in before]
+    assert not {run.data.tags["gnnboost.role"] for run in new} & {"winner", "features", "constant"}
+
+
+def test_a_new_setting_changes_a_key_only_where_it_is_used():
+    tags, params = {"gnnboost.kind": "final"}, {"width": "8"}
+    assert run_key(tags, params | {"new": "0"}, {"new": 0}) == run_key(tags, params, {})
+    assert run_key(tags, params | {"new": "1"}, {"new": 0}) != run_key(tags, params, {})

@@ -23,8 +23,8 @@ ITEMS, BOOSTED, ALONE = 200, ("samme-r", 4), ("samme-r", 1)
 
 
 def run(booster, rounds, learners=None, **metrics):
-    data = SimpleNamespace(params={"booster": booster, "rounds": str(rounds)}, metrics=metrics)
-    return SimpleNamespace(data=data, info=SimpleNamespace(run_id=learners or rounds))
+    params = {"booster": booster, "rounds": str(rounds)}
+    return SimpleNamespace(params=params, metrics=metrics, learners=learners or rounds)
 
 
 def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, family=""):
@@ -38,7 +38,7 @@ def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, famil
     items = Items(summary, np.arange(ITEMS), truth, np.ones(ITEMS, int))
     study = SimpleNamespace(
         of_kind=lambda _: [run(*each) for each in trials],
-        client=SimpleNamespace(get_metric_history=lambda learners, _: range(learners)),
+        curve=lambda run, _: range(run.learners),
     )
     models = []
     for role, share in errors.items():

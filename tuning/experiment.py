@@ -1,29 +1,43 @@
 """A grid of datasets x architectures x configurations x seeds, on Ray. It resumes."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..boosting import Settings
-from ..data import InputError, load
+from ..data import InputError
 from ..data.catalogue import spelling
-from ..data.errors import TrainingError, suggestion, validated
-from ..store.folder import StudyFolder
-from .finals import Entry, Finals
+from ..data.errors import suggestion, validated
+from ..store.launch import launch
+from .execution.base import Executor
+from .execution.resources import check_local_request
 from .grid import Cells, Grid
-from .jobs import Listener, Material, Plan, Progress, announce_notes, together
-from .launch import launch
-from .options import ExperimentOptions, Request, read_file
-from .publishing import publish
-from .resources import check_local_request
+from .options import ExperimentOptions, Request, keywords, read_file
+from .progress import Listener
+from .publishing import NEUTRAL
+from .stages.finals import Entry, Finals, Seeds
+from .stages.flow import Context, Together
 
 _PRESETS = Path(__file__).with_name("presets")
-_SPARE_SEEDS = 3
 
 
 @dataclass(frozen=True)
 class ExperimentResult:
+    """What `experiment` measured.
+
+    Attributes:
+        models: A row of mean scores for each dataset, architecture and configuration.
+        verdict: The conclusions, in plain sentences.
+        failed_seeds: Each seed that failed, with its reason.
+        out: The output folder, whose `tables/` has all the other figures.
+
+    Example:
+        >>> import pandas as pd
+        >>> pd.DataFrame(experiment("grid.yaml", "runs/grid").models)
+    """
+
     models: list[dict[str, Any]]
     verdict: list[str]
     failed_seeds: list[str]
@@ -37,11 +51,54 @@ def experiment(
     grid: str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
+    only: Sequence[str] | None = None,
+    data_folder: str | None = None,
+    sources: Mapping[str, str] | None = None,
+    sweep: Sequence[float] | None = None,
+    seeds: int | None = None,
+    seed: int | None = None,
+    report: bool | None = None,
+    address: str | None = None,
+    cpus_per_trial: float | None = None,
+    gpus_per_trial: float | None = None,
+    concurrency: int | None = None,
+    tracking_uri: str | None = None,
     progress: Listener | None = None,
-    **named: Any,
+    executor: Executor | None = None,
+    **settings: Any,
 ) -> ExperimentResult:
-    """Run the grid in a file, or the preset of that name. Keywords override all that it says."""
-    listener = progress or (lambda _: None)
+    """Train every cell of a grid on several seeds, or continue the experiment that `out` holds.
+
+    A keyword overrides all that the grid's file says, and None leaves the choice to the file.
+
+    Args:
+        grid: A YAML file, or the preset "thesis", "chebnet" or "transferability".
+        out: The folder for the runs, the tables and the report.
+        only: The datasets, architectures or configurations to keep.
+        data_folder: Is searched for datasets by name before anything is downloaded.
+        sources: Paths to read datasets from, by their names in the grid.
+        sweep: Also test each model with these shares of the edges removed.
+        seeds: Seeds for each cell. By default 10.
+        seed: The first of them. By default 0.
+        report: Whether to write `report.html`, as is the default.
+        address: "local", the default, starts a private Ray. "auto" joins a cluster.
+        cpus_per_trial: Cores, and so threads, for each ensemble. By default 1.
+        gpus_per_trial: Each ensemble's share of a GPU. By default 0.25 where there are GPUs.
+        concurrency: The most ensembles at once. By default, all that fit.
+        tracking_uri: An MLflow server for the runs, in place of the folder's own file.
+        progress: Is called with a `Progress` whenever something has happened.
+        executor: What trains the ensembles. By default Ray Tune.
+        **settings: The grid's `datasets`, `architectures` or `configurations`; options of `load`;
+            and settings of `Ensemble`, with one value each.
+
+    Raises:
+        InputError: The grid, a dataset or a setting cannot be used, or `out` holds another study.
+
+    Example:
+        >>> from gnnboost.tuning import experiment
+        >>> experiment("thesis", "runs/thesis", only=["cora", "gcn"], seeds=3).verdict
+    """
+    named, listener = keywords(ExperimentOptions, locals()), progress or (lambda _: None)
     common = read_file(_grid_file(os.fspath(grid)))
     axes = {key: value for key, value in (common | named).items() if key in Grid.model_fields}
     common, named = ({k: v for k, v in each.items() if k not in axes} for each in (common, named))
@@ -57,16 +114,14 @@ def experiment(
             f"This experiment has no dataset '{name}'. {suggestion(name, whole.datasets)}"
         )
 
-    materials, entries, rules = {}, [], StudyFolder(out).reading_rules()
+    datasets, entries = {}, []
     for name, cells in chosen.items():
         own = {k: v for k, v in (whole.datasets[name] or {}).items() if k not in Cells.model_fields}
         listed = own.pop("data", None)
         source = options.sources.get(name) or listed or _in_folder(name, options.data_folder)
         values = common | own | named | {"architecture": cells.architectures}
         request = Request.of(ExperimentOptions, values)
-        dataset = replace(load(source, **request.reading, rules=rules), name=name)
-        announce_notes(dataset, listener)
-        materials[name] = Material(dataset, dataset.splits)
+        dataset = datasets[name] = replace(request.load(source, out, listener), name=name)
         overriding = {key: value for key, value in named.items() if key in request.settings}
         for family, configurations in cells.by_family().items():
             roles = {
@@ -75,26 +130,28 @@ def experiment(
             }
             # A sweep scores whole ensembles, so none can be the prefix of another.
             groups = [{r: s} for r, s in roles.items()] if options.sweep else _sharing_rounds(roles)
-            entries += [Entry(name, each, family, sweep=options.sweep) for each in groups]
+            entries += [
+                Entry(name, each, family, optional=True, sweep=options.sweep) for each in groups
+            ]
 
-    with launch(out, "experiment", options.report, options.tracking_uri) as launched:
-        finals = Finals(launched, materials, listener, _SPARE_SEEDS)
-        finals.expected = len(entries) * options.seeds
-        for material in materials.values():
-            launched.tracker.describe(material)
+    used = {settings.architecture for entry in entries for settings in entry.roles.values()}
+    learners = sorted(each for each in used if ":" in each)
+    with launch(out, "experiment", NEUTRAL, options.report, options.tracking_uri) as launched:
+        if executor is None:
+            from .execution.tune import RayTune
 
-        from .tune_runner import run_on_ray
-
-        learners = sorted(each for each in {e.longest.architecture for e in entries} if ":" in each)
-        plan = together(*(_cell(finals, entry, options, listener) for entry in entries))
-        run_on_ray(plan, materials, options, learners, listener)
-        for name in materials:
+            executor = RayTune(options, learners, listener)
+        context = Context(launched, datasets, listener, executor.clock)
+        finals = Finals(context, range(options.seed, options.seed + options.seeds))
+        finals.entries = len(entries)
+        for dataset in datasets.values():
+            launched.tracker.describe(dataset)
+        executor.run(Together(*(Seeds(finals, entry) for entry in entries)), datasets)
+        for name in datasets:
             finals.add_constant(name)
-        folder = launched.folder.path
-        findings = publish(launched, finals.run_ids, report=options.report)
-    return ExperimentResult(
-        findings.tables["models"], findings.verdict, finals.failed_seeds, str(folder)
-    )
+        findings, folder = finals.publish({}, None, options.report), str(launched.folder.path)
+    models = findings.tables["models"]
+    return ExperimentResult(models, findings.verdict, finals.failed_seeds, folder)
 
 
 def _grid_file(name: str) -> Path:
@@ -114,19 +171,9 @@ def _in_folder(name: str, folder: str | None) -> str | Path:
     return next((f for f in files if spelling(f.name.partition(".")[0]) == spelling(name)), name)
 
 
-def _sharing_rounds(roles: dict[str, Settings]) -> list[dict[str, Settings]]:
+def _sharing_rounds(roles: Mapping[str, Settings]) -> list[dict[str, Settings]]:
     """Configurations that differ only in `rounds` are trained once, as prefixes of the longest."""
     groups: dict[str, dict[str, Settings]] = {}
     for role, settings in roles.items():
         groups.setdefault(settings.but(rounds=1).model_dump_json(), {})[role] = settings
     return list(groups.values())
-
-
-def _cell(finals: Finals, entry: Entry, options: ExperimentOptions, listener: Listener) -> Plan:
-    """One cell's seeds. A cell that cannot be trained is left out, and the rest go on."""
-    try:
-        yield from finals.plan(entry, options.seed, options.seeds)
-    except TrainingError as error:
-        for role in entry.roles:
-            finals.records.pop((entry.material, entry.family, role), None)
-        listener(Progress("final", note=f"Left out on {entry.material}: {error}"))

@@ -5,40 +5,45 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ..boosting import Settings
-from ..boosting.settings import learner_settings
-from ..data import DataOptions, InputError
+from ..data import DataOptions, Dataset, InputError, load
 from ..data.errors import suggestion, validated
+from ..data.options import _option as option
+from ..store.folder import StudyFolder
+from .progress import Listener, Progress
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
+
+Sampler: TypeAlias = Literal["tpe", "random", "qmc", "gp", "nsga2"]
+Pruner: TypeAlias = Literal["median", "halving", "hyperband", "none"]
+Objective: TypeAlias = Literal["score", "score-and-cost"]
 
 
 class RunOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    tracking_uri: str | None = None
-    report: bool = True
+    seed: int = option(0, "the first seed", "N", ge=0, lt=2**32)
+    tracking_uri: str | None = option(None, "an MLflow server for the runs", "URI")
+    report: bool = option(True, "write no report.html")
 
 
 class TrainOptions(RunOptions):
-    seeds: int = Field(default=1, ge=1, le=1000)
-    folds: int | None = Field(default=None, ge=2, le=100)
-    device: str = "auto"
-    report: bool = False
+    seeds: int = option(1, "how many seeds to train", "N", ge=1, le=1000)
+    folds: int | None = option(None, "cross-validate over K folds", "K", ge=2, le=100)
+    device: str = option("auto", "cpu or cuda")
+    report: bool = option(False, "also write report.html")
 
 
 class RayOptions(RunOptions):
-    address: str = "local"
-    cpus_per_trial: float = Field(default=1, gt=0)
-    gpus_per_trial: float | None = Field(default=None, ge=0, le=1)
-    concurrency: int | None = Field(default=None, ge=1)
+    address: str = option("local", "auto joins the running Ray cluster")
+    cpus_per_trial: float = option(1, "cores, and so threads", "N", gt=0)
+    gpus_per_trial: float | None = option(None, "(0.25 where there are GPUs)", "SHARE", ge=0, le=1)
+    concurrency: int | None = option(None, "the most trials at once (all that fit)", "N", ge=1)
 
     @field_validator("address")
     @classmethod
@@ -52,26 +57,26 @@ class RayOptions(RunOptions):
 
 
 class ExperimentOptions(RayOptions):
-    seeds: int = Field(default=10, ge=1, le=1000)
-    only: list[str] = []
-    data_folder: str | None = None
+    seeds: int = option(10, "seeds for each cell of the grid", "N", ge=1, le=1000)
+    only: list[str] = option([], "narrow the grid", "NAME")
+    data_folder: str | None = option(None, "look for datasets here before downloading", "FOLDER")
     sources: dict[str, str] = {}
     sweep: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
 
 
 class SearchOptions(RayOptions):
-    trials: int | None = Field(default=None, ge=1)
-    time: float | None = Field(default=None, gt=0)
-    sampler: Literal["tpe", "random", "qmc", "gp", "nsga2"] = "tpe"
-    pruner: Literal["median", "halving", "hyperband", "none"] = "median"
-    objective: Literal["score", "score-and-cost"] = "score"
+    trials: int | None = option(None, "trials in all, over every launch (30)", "N", ge=1)
+    time: float | None = option(None, "time for the trials in all, over every launch", "10m", gt=0)
+    sampler: Sampler = option("tpe", "what proposes trials", "NAME")
+    pruner: Pruner = option("median", "what stops poor ones", "NAME")
+    objective: Objective = option("score", "what is optimised", "NAME")
     start: list[dict[str, Any]] | None = None
-    trial_seeds: int = Field(default=1, ge=1, le=100)
-    confirm_seeds: int | None = Field(default=None, ge=0, le=100)
-    folds: int | None = Field(default=None, ge=2, le=100)
-    seeds: int = Field(default=10, ge=0, le=1000)
-    control_trials: int = Field(default=4, ge=1, le=8)
-    storage: str | None = None
+    trial_seeds: int = option(1, "seeds that each trial averages", "N", ge=1, le=100)
+    confirm_seeds: int | None = option(None, "more seeds for a would-be leader", "N", ge=0, le=100)
+    folds: int | None = option(None, "cross-validate over K folds", "K", ge=2, le=100)
+    seeds: int = option(10, "final seeds; 0 skips the controls", "N", ge=0, le=1000)
+    control_trials: int = option(4, "trials to tune each control", "N", ge=1, le=8)
+    storage: str | None = option(None, "a database for the Optuna study", "URI")
 
     @field_validator("time", mode="before")
     @classmethod
@@ -96,6 +101,8 @@ class Request(Generic[Options]):
 
     @classmethod
     def of(cls, kind: type[Options], values: Mapping[str, Any]) -> "Request[Options]":
+        from ..boosting.settings import Settings, learner_settings  # torch, which flags need not
+
         given = {name: value for name, value in values.items() if value is not None}
         readable = [name for name, field in DataOptions.model_fields.items() if field.description]
         reading = {n: given.pop(n) for n in readable if n in given}
@@ -108,6 +115,19 @@ class Request(Generic[Options]):
             if name not in known:
                 raise InputError(f"There is no setting '{name}'. {suggestion(name, known)}")
         return cls(validated(kind, options), reading, given)
+
+    def load(self, data: object, out: str | os.PathLike[str], listener: Listener) -> Dataset:
+        """Read data by the rules of the study in `out`, and say what was changed or left out."""
+        dataset = load(data, **self.reading, rules=StudyFolder(out).reading_rules())
+        for note in dataset.notes:
+            listener(Progress("data", note=f"{dataset.name}: {note}"))
+        return dataset
+
+
+def keywords(kind: type[RunOptions], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """From a command's `locals()`, the options that have a value, and its further `settings`."""
+    named = {name: arguments[name] for name in kind.model_fields if arguments[name] is not None}
+    return {**named, **arguments["settings"]}
 
 
 class _Loader(yaml.SafeLoader):

@@ -1,10 +1,5 @@
-"""Makes one launch's results the study's: its model, settings, scores, tables and report at once.
+"""Makes one launch's results the study's: its model, settings, scores, tables and report."""
 
-Until then the model waits in a hidden folder, and new final runs are not marked as current.
-"""
-
-import shutil
-import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -12,16 +7,16 @@ import yaml
 
 from ..analysis import Findings
 from ..analysis.analyze import examine
-from ..analysis.results import read_study
-from ..boosting import Settings
+from ..boosting import ResolvedSettings, Settings
 from ..boosting.saving import read_description
 from ..data import Dataset, InputError
-from ..data.files import write_whole
 from ..data.known_labels import KnownLabels
-from ..store.outputs import REPORT, Outputs, read_files, write_model
-from ..store.signals import signals_deferred
-from . import serving
-from .launch import Launch
+from ..store.launch import Launch
+from ..store.outputs import REPORT, Outputs, read_files
+from ..store.runs import Run
+
+# What a stored run that lacks a setting was trained with. See docs/development.md.
+NEUTRAL = {n: f.default for n, f in ResolvedSettings.model_fields.items() if not f.is_required()}
 
 
 def has_model(launch: Launch, settings: Settings, dataset: Dataset) -> bool:
@@ -38,7 +33,7 @@ def _holds_model(folder: Path, settings: Settings, dataset: Dataset) -> bool:
     features, stored = dataset.features, saved.reading.model_fields_set
     return (
         saved.data == dataset.fingerprint
-        and Settings.of(saved.settings).model_dump() == settings.model_dump()
+        and ResolvedSettings.of(saved.settings) == settings
         and saved.reading.model_dump(include=stored) == dataset.options.model_dump(include=stored)
         and saved.encoding.names == list(features.names)
         and list(saved.encoding.vocabularies) == [column.name for column in features.categorical]
@@ -46,46 +41,21 @@ def _holds_model(folder: Path, settings: Settings, dataset: Dataset) -> bool:
     )
 
 
-def stage_model(launch: Launch, files: Mapping[str, bytes]) -> None:
-    from mlflow.models import Model
-    from mlflow.pyfunc import add_to_model
-
-    with tempfile.TemporaryDirectory() as scratch:
-        # MLflow hands the loader the model's own folder, so nothing is copied or pickled.
-        add_to_model(Model(), loader_module=serving.__name__).save(f"{scratch}/MLmodel")
-        write_model(launch.folder.next_model, {**files, **read_files(Path(scratch))})
-
-
 def publish(
     launch: Launch,
-    runs: Collection[str],
-    *,
+    finals: Collection[Run],
+    scores: Mapping[str, float],
+    model: tuple[Settings, Dataset] | None,
     report: bool,
-    scores: Mapping[str, float] | None = None,
-    model: tuple[Settings, Dataset] | None = None,
 ) -> Findings:
-    """`runs` are the ids of the final runs. All that is slow, or may be refused, comes first."""
-    folder, tracker, outputs = launch.folder, launch.tracker, Outputs(launch.folder.path)
+    """All that is slow, or may be refused, is done before anything is replaced."""
+    folder, settings, saved = launch.folder, None, {}
     if model:
-        tracker.summarise({"metric": model[1].metric}, {})
-    study = read_study(tracker.client, launch.manifest.name, tracker.parent, current=runs)
-    findings, files = examine([study], report=report or REPORT in outputs.ours)
-    outputs.require_free(files)
-    saved = (
-        read_files(folder.next_model) if model and not _holds_model(folder.model, *model) else {}
-    )
-
-    with signals_deferred():
-        folder.write_manifest(launch.manifest.model_copy(update={"publishing": True}))
-        tracker.attach({f"model/{name}": content for name, content in saved.items()})
-        tracker.set_results(runs, scores or {}, files.get(REPORT))
-        if saved:
-            write_model(folder.model, saved)
-        if model:
-            write_whole(folder.settings_file, yaml.safe_dump(model[0].in_effect(), sort_keys=False))
-        outputs.replace(files)
-        launch.manifest.publishing = False
-        folder.write_manifest(launch.manifest)
-        shutil.rmtree(folder.next_model, ignore_errors=True)
-    findings.report = folder.report if REPORT in files else None
+        launch.tracker.send(launch.tracker.parent, params={"metric": model[1].metric})
+        settings = yaml.safe_dump(model[0].in_effect(), sort_keys=False)
+        saved = {} if _holds_model(folder.model, *model) else read_files(folder.next_model)
+    report = report or REPORT in Outputs(folder.path).ours  # an earlier one would be stale
+    findings, files = examine([launch.tracker.standing_on(finals, scores)], report=report)
+    launch.publish(finals, scores, files, saved, settings)
+    findings.report = folder.report if report else None
     return findings

@@ -2,46 +2,68 @@
 
 import json
 import os
-from collections.abc import Generator
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from statistics import mean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
-from ..boosting import Settings
-from ..data import Dataset, InputError, load
+from ..boosting import ResolvedSettings
+from ..boosting.predictor import Source
+from ..data import Dataset, InputError
 from ..data.errors import listing
 from ..data.files import write_whole
 from ..data.folds import search_folds
-from ..store.folder import StudyFolder
-from . import controls
-from .default_space import default_space, stretched
-from .default_starts import default_starts
-from .finals import Entry, Finals
-from .jobs import Listener, Material, Plan, Progress, Task, announce_notes, together
-from .launch import Launch, launch
-from .options import Request, SearchOptions
-from .publishing import publish
-from .resources import check_local_request
-from .space import Space
-from .study import open_study
-from .traits import Traits
-from .trial import MATERIAL
-from .trials import Trials
-
-if TYPE_CHECKING:
-    import optuna
+from ..store.launch import Launch, launch
+from ..store.trials import open_trials
+from .execution.base import Executor
+from .execution.resources import check_local_request
+from .options import Objective, Pruner, Request, Sampler, SearchOptions, keywords
+from .progress import Listener
+from .publishing import NEUTRAL
+from .space.defaults import default_space, stretched
+from .space.samplers import make_pruner, make_sampler
+from .space.space import Space
+from .space.starts import default_starts
+from .space.traits import Traits
+from .stages import policy
+from .stages.finals import Finals
+from .stages.flow import FINAL, TUNING
+from .stages.plan import search_stages
+from .stages.trial import Search
 
 CONTROLS = ("single", "independent", "features", "edges", "constant")
-_FINAL = "final"
+_Entries = dict[str, Any]  # of a space, as a search file has them
 _FRESH_SEEDS = 1000  # added to `seed`, so that no final seed is one that the search chose on
-_SPARE_SEEDS = 3
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`validation`, `test` and `controls` are means over the final seeds."""
+    """What `search` found. Scores are in `metric`, and are means over the final seeds.
+
+    Attributes:
+        metric: The name of the score.
+        positive: Of two classes, the one that is looked for; else None.
+        best: The winning trial's settings, which `train` and `Ensemble` take as keywords.
+        validation: The winner's validation score.
+        test: The winner's test score.
+        trials: How many trials were `complete`, `pruned`, `failed` and `interrupted`.
+        controls: Each control's test score. Empty with `seeds=0`.
+        best_trial: The winner's number in the Optuna study.
+        pareto: With `objective="score-and-cost"`, the trials of the Pareto front, cheapest first.
+        failed_seeds: Each final seed that failed, with its reason.
+        verdict: The conclusions, in plain sentences.
+        models: A row of scores for the winner and for each control.
+        out: The output folder. The saved model is in its `model/`.
+        report: The path of `report.html`, or None if there is none.
+
+    Example:
+        >>> result = search("demo", "runs/demo", trials=8)
+        >>> result.test - result.controls["features"]
+    """
 
     metric: str
     positive: str | int | None
@@ -63,49 +85,108 @@ class SearchResult:
 
 
 def search(
-    data: Any, out: str | os.PathLike[str], *, progress: Listener | None = None, **named: Any
+    data: Source,
+    out: str | os.PathLike[str],
+    *,
+    trials: int | None = None,
+    time: float | str | None = None,
+    sampler: Sampler = "tpe",
+    pruner: Pruner = "median",
+    objective: Objective = "score",
+    start: Sequence[Mapping[str, Any]] | None = None,
+    trial_seeds: int = 1,
+    confirm_seeds: int | None = None,
+    folds: int | None = None,
+    seeds: int = 10,
+    control_trials: int = 4,
+    seed: int = 0,
+    report: bool = True,
+    address: str = "local",
+    cpus_per_trial: float = 1,
+    gpus_per_trial: float | None = None,
+    concurrency: int | None = None,
+    storage: str | None = None,
+    tracking_uri: str | None = None,
+    progress: Listener | None = None,
+    executor: Executor | None = None,
+    **settings: Any,
 ) -> SearchResult:
     """Search for the best ensemble on `data`, or continue the search that `out` holds.
 
-    Keywords are the keys of a search file: options, ways to read the data, and settings, where a
-    value fixes one, a list is a choice and a dict with `low` and `high` is a range.
+    Args:
+        data: A dataset's name or path, a `Dataset`, or anything else that `load` reads.
+        out: The folder for the study, the saved model and the report.
+        trials: Trials in all, over every launch. By default 30, or no limit if `time` is given.
+        time: Time for the trials over every launch, in seconds or as "90s", "10m" or "1h30m".
+        sampler: The Optuna sampler that proposes trials.
+        pruner: The Optuna pruner that stops trials that are behind.
+        objective: "score-and-cost" also minimises training seconds, and does not prune.
+        start: Points to try first, in place of the default ones. What a point leaves out is drawn.
+        trial_seeds: Seeds that each trial averages.
+        confirm_seeds: More seeds for a trial that would take the lead. By default 2 in a search
+            that only `time` limits and whose validation set is small, and else 0.
+        folds: Score each trial by cross-validation over so many folds.
+        seeds: Fresh seeds for the winner and its controls. 0 trains the winner once, to save it.
+        control_trials: Trials to tune each control, up to 8.
+        seed: Seeds the sampler and the trials. With `concurrency=1` on CPU, a search repeats.
+        report: Whether to write `report.html`.
+        address: "local" starts a private Ray, and "auto" or "host:port" joins a cluster.
+        cpus_per_trial: Cores, and so threads, for each trial.
+        gpus_per_trial: Each trial's share of a GPU. By default 0.25 where there are GPUs.
+        concurrency: The most trials at once. By default, all that fit.
+        storage: A database's address for the Optuna study, in place of the folder's own file.
+        tracking_uri: An MLflow server for the runs, in place of the folder's own file.
+        progress: Is called with a `Progress` whenever something has happened.
+        executor: What trains the ensembles. By default Ray Tune. To debug a learner in this
+            process, give `gnnboost.tuning.execution.inline.Inline()`.
+        **settings: Options of `load`, and settings of `Ensemble`. A value fixes a setting, a list
+            is a choice, and a dict with `low` and `high` is a range. The rest suit the data.
+
+    Raises:
+        InputError: The data or a setting cannot be used, or `out` holds another study.
+        TrainingError: Too many trials or final seeds failed.
+
+    Example:
+        >>> from gnnboost.tuning import predict, search
+        >>> result = search("demo", "runs/demo", time="2m", width={"low": 16, "high": 64})
+        >>> print(result.test, *result.verdict, sep="\\n")
+        >>> predict(result.out, "demo")
     """
-    listener = progress or (lambda _: None)
-    request = Request.of(SearchOptions, named)
-    options, given = request.options, json.loads(json.dumps(request.settings))
-    Space(given)
+    request = Request.of(SearchOptions, keywords(SearchOptions, locals()))
+    options, listener = request.options, progress or (lambda _: None)
+    Space(given := json.loads(json.dumps(request.settings)))
     check_local_request(options)
-    dataset = load(data, **request.reading, rules=StudyFolder(out).reading_rules())
-    announce_notes(dataset, listener)
-    materials, traits = _materials(dataset, options), Traits(dataset)
+    dataset = request.load(data, out, listener)
+    tuned = search_folds(dataset, options.folds, options.seed) if options.folds else dataset
+    datasets, traits = {TUNING: tuned, FINAL: dataset}, Traits(dataset)
     defaults = stretched(default_space(traits, options.time, given), options.start or [])
     _checked_space(defaults | given, dataset, options)
 
-    with launch(out, "search", options.report, options.tracking_uri, options.storage) as launched:
-        space = _claim(launched, materials[MATERIAL], defaults, given, options)
-        with open_study(launched, options, dataset.metric, space.most_rounds) as study:
-            starts = options.start
-            if starts is None and not study.get_trials(deepcopy=False):
+    with launch(out, "search", NEUTRAL, options.report, tracking_uri, storage) as launched:
+        space = _claim(launched, tuned, defaults, given, options)
+        if executor is None:
+            from .execution.tune import RayTune
+
+            executor = RayTune(options, space.learners, listener)
+        maximised = {dataset.metric: dataset.scorer.maximise}
+        maximised |= {"seconds": False} if options.objective == "score-and-cost" else {}
+        choosers = make_pruner(options, space.most_rounds), partial(make_sampler, options)
+        with open_trials(launched, maximised, *choosers) as store:
+            if (starts := options.start) is None and not store.records():
                 starts = default_starts(traits, defaults["rounds"]["high"])
-            _enqueue_starts(study, space, starts or [])
-            trials = Trials(study, launched.tracker, space, materials[MATERIAL], options, listener)
-            finals = Finals(launched, materials, listener, _SPARE_SEEDS)
-
-            from .tune_runner import run_on_ray
-
-            run_on_ray(_plan(trials, finals), materials, options, space.learners, listener)
-            return _conclude(launched, trials, finals)
-
-
-def _materials(dataset: Dataset, options: SearchOptions) -> dict[str, Material]:
-    final = Material(dataset, dataset.splits)
-    if not options.folds:
-        return {MATERIAL: final, _FINAL: final}
-    folded = search_folds(dataset, options.folds, options.seed)
-    return {MATERIAL: Material(folded, folded.splits), _FINAL: final}
+            for params in filter(None, map(space.drawn_part, starts or [])):
+                store.enqueue(params, once=True)
+            noisy = traits.small_validation and not options.folds
+            standing = policy.begin(options, dataset.scorer.gain, noisy=noisy)
+            context = launched, datasets, listener, executor.clock
+            shared = Search(*context, store, space, options, standing)
+            first = options.seed + _FRESH_SEEDS
+            finals = Finals(shared, range(first, first + max(options.seeds, 1)))
+            executor.run(search_stages(shared, finals), datasets)
+            return _conclude(shared, finals)
 
 
-def _checked_space(entries: dict[str, Any], dataset: Dataset, options: SearchOptions) -> Space:
+def _checked_space(entries: _Entries, dataset: Dataset, options: SearchOptions) -> Space:
     space = Space(entries)
     space.check(dataset, here=options.address == "local")
     for point in options.start or []:
@@ -116,17 +197,12 @@ def _checked_space(entries: dict[str, Any], dataset: Dataset, options: SearchOpt
 
 
 def _claim(
-    launched: Launch,
-    material: Material,
-    defaults: dict[str, Any],
-    given: dict[str, Any],
-    options: SearchOptions,
+    launched: Launch, dataset: Dataset, defaults: _Entries, given: _Entries, options: SearchOptions
 ) -> Space:
     """Check that this launch continues the folder's search. Its default space stays as it began."""
-    manifest, dataset = launched.manifest, material.dataset
-    begun = bool(launched.tracker.finished)
+    manifest, begun = launched.manifest, bool(launched.tracker.finished)
     scoring = {"objective": options.objective, "trial_seeds": options.trial_seeds}
-    launched.claim(material, options.folds, options.seed, scoring)
+    launched.claim(dataset, options.folds, options.seed, scoring)
     defaults = manifest.default_space if begun else defaults
     space = _checked_space(defaults | given, dataset, options)
     if begun and (changed := space.differences(Space(defaults | manifest.given_space))):
@@ -137,120 +213,35 @@ def _claim(
         )
     manifest.default_space, manifest.given_space = defaults, given
     launched.folder.write_manifest(manifest)
-    write_whole(
-        launched.folder.space_file, yaml.safe_dump(defaults | given, default_flow_style=None)
-    )
-    launched.tracker.describe(material)
+    text = yaml.safe_dump(defaults | given, default_flow_style=None)
+    write_whole(launched.folder.space_file, text)
+    launched.tracker.describe(dataset)
     return space
 
 
-def _enqueue_starts(study: "optuna.Study", space: Space, points: list[dict[str, Any]]) -> None:
-    for point in points:
-        if params := space.drawn_part(point):
-            study.enqueue_trial(params, skip_if_exists=True)
-
-
-def _plan(trials: Trials, finals: Finals) -> Plan:
-    options, dataset = trials.options, trials.material.dataset
-    first_seed, parts = options.seed + _FRESH_SEEDS, ("features", "edges") if options.seeds else ()
-    chosen: dict[str, Settings] = {}
-
-    def tune_part(part: str) -> Plan:
-        candidates = controls.part_candidates(part, trials.space.fixed, dataset)
-        chosen[part] = yield from controls.tune(part, candidates, trials)
-
-    def train(roles: dict[str, Settings], *, keep_model: bool = False) -> Plan:
-        entry = Entry(_FINAL, roles, keep_model=keep_model)
-        return finals.plan(entry, first_seed, max(options.seeds, 1))
-
-    def independent(winner: Settings) -> Generator[Task | None, None, None]:
-        candidates = controls.independent_candidates(winner, trials)
-        best = yield from controls.tune("independent", candidates, trials)
-        yield from train({"independent": best, "single": best.but(rounds=1)})
-
-    def part(name: str, tuning: Plan) -> Plan:
-        yield from tuning
-        yield from train({name: chosen[name]})
-
-    # Workers that the last trials leave idle start on the controls that do not need the winner.
-    tunings = {name: tune_part(name) for name in parts}
-    fillers = together(*tunings.values())
-    for task in trials.plan():
-        yield task or (next(fillers, None) if trials.best is not None else None)
-
-    winner = Settings.of(trials.winner().user_attrs["settings"])
-    roles, others = {"winner": winner}, [part(name, tuning) for name, tuning in tunings.items()]
-    if options.seeds and controls.is_unboosted(winner, dataset):
-        roles |= {"independent": winner, "single": winner.but(rounds=1)}
-    elif options.seeds:
-        others.insert(0, independent(winner))
-    finals.expected = max(options.seeds, 1) * (1 + len(others))
-    trials.listener(Progress("final", note=_cost_notice(trials, winner, others=len(others))))
-    # The independent control goes first, because its seeds must wait for its tuning.
-    yield from together(*others[:1], train(roles, keep_model=True), *others[1:])
-
-
-def _cost_notice(trials: Trials, winner: Settings, *, others: int) -> str:
-    options, trial = trials.options, trials.winner()
-    if not options.seeds:
-        return f"Trial {trial.number} won. Training it once more, to save the model."
-    record = next(
-        (
-            r
-            for r in trials.tracker.finished.values()
-            if r.run_id == trial.user_attrs["mlflow_run_id"]
-        ),
-        None,
-    )
-    if record is None:
-        return f"Trial {trial.number} won. Now it and its controls train on fresh seeds."
-    each = record.metrics["seconds"] / (options.trial_seeds * len(trials.material.splits))
-    ensembles = options.seeds * (1 + 1 / winner.rounds)
-    if others > 2:
-        ensembles += options.seeds + options.control_trials
-    return (
-        f"Trial {trial.number} won. Now it and its controls train on {options.seeds} fresh seeds: "
-        f"about {each * ensembles:,.0f} s of work to share between the workers. "
-        "--seeds shrinks this stage, and --seeds 0 skips it."
-    )
-
-
-def _conclude(launched: Launch, trials: Trials, finals: Finals) -> SearchResult:
-    options, winner, folder = trials.options, trials.winner(), launched.folder
-    finals.add_constant(_FINAL)
-    best, dataset = Settings.of(winner.user_attrs["settings"]), trials.material.dataset
-    scores = {part: mean(finals.values(_FINAL, "winner", part)) for part in ("validation", "test")}
-    roles = CONTROLS if options.seeds else ["constant"]
-    against = {role: mean(finals.values(_FINAL, role, "test")) for role in roles}
-    findings = publish(
-        launched,
-        finals.run_ids,
-        report=options.report,
-        scores=scores | {f"test_{role}": score for role, score in against.items()},
-        model=(best, finals.materials[_FINAL].dataset),
-    )
-    front = [] if trials.single_objective else trials.study.best_trials
+def _conclude(search: Search, finals: Finals) -> SearchResult:
+    options, dataset, winner = search.options, search.datasets[FINAL], search.winner()
+    finals.add_constant(FINAL)
+    best, scores = ResolvedSettings.of(winner.settings), finals.scores("winner")
+    against = {r: mean(finals.values(r)) for r in (CONTROLS if options.seeds else ["constant"])}
+    logged = scores | {f"test_{role}": score for role, score in against.items()}
+    findings = finals.publish(logged | search.store.importances(), best, options.report)
+    front = [] if options.objective == "score" else search.store.front()
+    columns = "trial", "validation", "seconds", "settings"
+    outcomes = Counter(trial.outcome for trial in search.store.records())
     return SearchResult(
         metric=dataset.metric,
         positive=dataset.labels.positive,
         best=best.in_effect(),
         validation=scores["validation"],
         test=scores["test"],
-        trials=trials.counts(),
+        trials={name: outcomes[name] for name in ("complete", "pruned", "failed", "interrupted")},
         controls=against if options.seeds else {},
         best_trial=winner.number,
-        pareto=[
-            {
-                "trial": t.number,
-                "validation": t.values[0],
-                "seconds": t.values[1],
-                "settings": t.params,
-            }
-            for t in sorted(front, key=lambda trial: trial.values[1])
-        ],
+        pareto=[dict(zip(columns, (t.number, *t.values, t.params), strict=True)) for t in front],
         failed_seeds=finals.failed_seeds,
         verdict=findings.verdict,
         models=findings.tables["models"],
-        out=str(folder.path),
+        out=str(search.launch.folder.path),
         report=str(findings.report) if findings.report else None,
     )

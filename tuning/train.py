@@ -2,27 +2,49 @@
 
 import os
 from dataclasses import asdict, dataclass
-from statistics import mean, stdev
+from statistics import stdev
 from typing import Any
 
-from ..boosting import DivergedError, Settings
+from ..boosting import Settings
+from ..boosting.predictor import Source
 from ..boosting.runtime import choose_device
-from ..data import InputError, load
+from ..data import InputError
 from ..data.folds import training_folds
-from ..store.folder import StudyFolder
-from .finals import Entry, Finals
-from .jobs import Failure, Listener, Material, Progress, announce_notes, lacks_memory, run_job
-from .launch import launch
-from .options import Request, TrainOptions
-from .publishing import publish
-from .resources import usable_threads
+from ..store.launch import launch
+from .execution.inline import Inline
+from .execution.resources import usable_threads
+from .options import Request, TrainOptions, keywords
+from .progress import Listener, Progress
+from .publishing import NEUTRAL
+from .stages.finals import Entry, Finals, Seeds
+from .stages.flow import FINAL, Context
 
-_MATERIAL, _ROLE = "train", "model"
+_ROLE = "model"
 
 
 @dataclass(frozen=True)
 class TrainResult:
-    """Scores are means over seeds and folds. `fit_seconds` and `epochs` are sums."""
+    """What `train` measured. Scores are in `metric`, and are means over seeds and folds.
+
+    Attributes:
+        metric: The name of the score.
+        positive: Of two classes, the one that is looked for; else None.
+        validation: The validation score.
+        test: The test score.
+        test_std: Its standard deviation over the seeds, or None with one seed.
+        constant: The test score of the best constant prediction.
+        fit_seconds: The training time of all seeds and folds together.
+        epochs: The epochs of all their learners together.
+        seeds: How many seeds were trained.
+        settings: The settings in effect, with nothing left to the defaults.
+        verdict: The conclusions, in plain sentences.
+        out: The output folder. The first seed's model is in its `model/`.
+        report: The path of `report.html`, or None if there is none.
+
+    Example:
+        >>> result = train("demo", "runs/one", seeds=3)
+        >>> result.test, result.test_std, result.constant
+    """
 
     metric: str
     positive: str | int | None
@@ -43,70 +65,73 @@ class TrainResult:
 
 
 def train(
-    data: Any, out: str | os.PathLike[str], *, progress: Listener | None = None, **named: Any
+    data: Source,
+    out: str | os.PathLike[str],
+    *,
+    seeds: int = 1,
+    seed: int = 0,
+    folds: int | None = None,
+    device: str = "auto",
+    report: bool = False,
+    tracking_uri: str | None = None,
+    progress: Listener | None = None,
+    **settings: Any,
 ) -> TrainResult:
-    """Train one configuration without Ray. Keywords are as for `search`, with single values."""
-    listener = progress or (lambda _: None)
-    request = Request.of(TrainOptions, named)
-    options = request.options
+    """Train one configuration in this process, or add seeds to the training that `out` holds.
+
+    Args:
+        data: A dataset's name or path, a `Dataset`, or anything else that `load` reads.
+        out: The folder for the runs, the saved model and the tables.
+        seeds: How many seeds to train. Those that `out` holds are not trained again.
+        seed: The first of them.
+        folds: Cross-validate over so many folds, which test every labelled item once.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        report: Whether to write `report.html`. An earlier one is always brought up to date.
+        tracking_uri: An MLflow server for the runs, in place of the folder's own file.
+        progress: Is called with a `Progress` whenever something has happened.
+        **settings: Options of `load`, and settings of `Ensemble`, with one value each.
+
+    Raises:
+        InputError: The data or a setting cannot be used, or `out` holds another study.
+        TrainingError: Training diverged.
+
+    Example:
+        >>> from gnnboost.tuning import train
+        >>> train("demo", "runs/gcn", architecture="gcn", rounds=3, seeds=2).test
+    """
+    request = Request.of(TrainOptions, keywords(TrainOptions, locals()))
+    options, listener = request.options, progress or (lambda _: None)
     for name, value in request.settings.items():
         if isinstance(value, list | tuple | dict):
             raise InputError(f"train takes one value for {name}. To try several, use search.")
     given = Settings.of(request.settings)
     choose_device(options.device)
-    dataset = load(data, **request.reading, rules=StudyFolder(out).reading_rules())
-    announce_notes(dataset, listener)
-    settings = given.for_dataset(dataset)
-    settings.require_room(dataset)
+    dataset = request.load(data, out, listener)
+    (resolved := given.for_dataset(dataset)).require_room(dataset)
     if options.folds:
         dataset = training_folds(dataset, options.folds, options.seed)
-    material = Material(dataset, dataset.splits)
 
-    with launch(out, "train", options.report, options.tracking_uri) as launched, usable_threads():
-        launched.claim(material, options.folds, options.seed, settings.model_dump())
-        launched.tracker.describe(material)
-        finals = Finals(launched, {_MATERIAL: material}, listener, spare_seeds=0)
-        finals.expected = options.seeds
+    with launch(out, "train", NEUTRAL, options.report, tracking_uri) as launched, usable_threads():
+        launched.claim(dataset, options.folds, options.seed, resolved.model_dump())
+        launched.tracker.describe(dataset)
+        executor, datasets = Inline(options.device), {FINAL: dataset}
+        context = Context(launched, datasets, listener, executor.clock)
+        finals = Finals(context, range(options.seed, options.seed + options.seeds), spare=0)
         listener(Progress("final", 0, options.seeds))
-        entry = Entry(_MATERIAL, {_ROLE: settings}, keep_model=True)
-        for task in finals.plan(entry, options.seed, options.seeds):
-            assert task is not None  # nothing else is running, so there is nothing to wait for
-            try:
-                for report in run_job(task.job, material, options.device):
-                    task.on_report(report)
-            except DivergedError as error:
-                task.on_failure(Failure(str(error)))
-            except Exception as error:
-                if not lacks_memory(error):
-                    raise
-                reason = "Training ran out of memory. Lower width, layers or batch_size."
-                task.on_failure(Failure(reason, str(error)))
-                raise InputError(reason) from None
-        finals.add_constant(_MATERIAL)
-
-        tests = finals.values(_MATERIAL, _ROLE, "test")
-        scores = {
-            "validation": mean(finals.values(_MATERIAL, _ROLE, "validation")),
-            "test": mean(tests),
-        }
-        findings = publish(
-            launched,
-            finals.run_ids,
-            report=options.report,
-            scores=scores,
-            model=(settings, dataset),
-        )
+        executor.run(Seeds(finals, Entry(FINAL, {_ROLE: resolved}, keep_model=True)), datasets)
+        finals.add_constant(FINAL)
+        findings = finals.publish(scores := finals.scores(_ROLE), resolved, options.report)
         return TrainResult(
             metric=dataset.metric,
             positive=dataset.labels.positive,
             validation=scores["validation"],
-            test=mean(tests),
-            test_std=stdev(tests) if len(tests) > 1 else None,
-            constant=finals.values(_MATERIAL, "constant", "test")[0],
-            fit_seconds=sum(finals.values(_MATERIAL, _ROLE, "seconds")),
-            epochs=int(sum(finals.values(_MATERIAL, _ROLE, "epochs"))),
+            test=scores["test"],
+            test_std=stdev(finals.values(_ROLE)) if options.seeds > 1 else None,
+            constant=finals.values("constant")[0],
+            fit_seconds=sum(finals.values(_ROLE, "seconds")),
+            epochs=int(sum(finals.values(_ROLE, "epochs"))),
             seeds=options.seeds,
-            settings=settings.in_effect(),
+            settings=resolved.in_effect(),
             verdict=findings.verdict,
             out=str(launched.folder.path),
             report=str(findings.report) if findings.report else None,

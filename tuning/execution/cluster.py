@@ -4,21 +4,21 @@ import logging
 import os
 import secrets
 import site
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import psutil
+import ray
 import yaml
 
-from ..data import InputError
-from ..data.limits import machine_memory
+from ...data import InputError
+from ...data.limits import machine_memory
+from ...store.process import environment, log_level
+from .. import internals
 from .resources import Machines, this_machine
 
 USERS_HOME = "GNNBOOST_USERS_HOME"
@@ -28,54 +28,32 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
+_init = partial(ray.init, configure_logging=False, log_to_driver=False)
 _LONGEST_TEMP_PATH = 35  # Ray adds 68 bytes to it, for sockets whose paths may have 103
 _BOOTSTRAP_FILE = "ray_bootstrap_config.yaml"
-
-
-@contextmanager
-def environment(values: Mapping[str, str]) -> Iterator[None]:
-    with mock.patch.dict(os.environ, values):
-        yield
 
 
 @contextmanager
 def connected(address: str, learners: Sequence[str]) -> Iterator[None]:
     """Ray for the length of the block. One that the caller has started is used and left running."""
     with environment(_QUIET), ExitStack() as stack:
-        import ray
-
         if not ray.is_initialized():
+            stack.enter_context(internals.ray_as_a_guest())
+            stack.enter_context(log_level("ray", logging.ERROR))
             stack.callback(ray.shutdown)
-            common: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-            # Ray read these when it was imported. Its handler prints a stack trace on SIGTERM.
-            switches: dict[str, Any] = {
-                "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True,
-                "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
-            }
-            stack.enter_context(mock.patch.multiple("ray._private.ray_constants", **switches))
-            # Ray would record our command line, which may hold a database's password.
-            stack.enter_context(
-                mock.patch("ray._private.utils.get_entrypoint_name", return_value="gnnboost")
-            )
             if address == "local":
-                _start_private(stack, common)
+                _start_private(stack)
             else:
-                _join(address, learners, common)
+                _join(address, learners)
         yield
 
 
-def _start_private(stack: ExitStack, arguments: dict[str, Any]) -> None:
+def _start_private(stack: ExitStack) -> None:
     """A Ray that listens on loopback alone, contacts nothing, and writes nothing into the home."""
-    import ray
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
     home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gnnboost-home-")))
     # Without this file in its home, a starting head asks three cloud metadata services who it is.
     (home / _BOOTSTRAP_FILE).write_text("{}")
-    tokens = AuthenticationTokenLoader.instance()
-    tokens.reset_cache()
-    stack.callback(tokens.reset_cache)
-    stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+    internals.keep_ray_private(stack)
     private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     stack.enter_context(environment(private))
     stack.callback(ray.shutdown)  # before its home and token go
@@ -87,30 +65,19 @@ def _start_private(stack: ExitStack, arguments: dict[str, Any]) -> None:
     }
     if len(os.fsencode(os.getenv("RAY_TMPDIR") or os.getenv("TMPDIR") or "")) > _LONGEST_TEMP_PATH:
         inherited["RAY_TMPDIR"] = "/tmp"
-    if (memory := machine_memory()) < psutil.virtual_memory().total:
-        # Ray's own share, which it would take of the whole machine under a batch job's limit.
-        arguments = arguments | {"object_store_memory": min(int(0.3 * memory), 10**10)}
-    if sys.platform == "linux":  # where Ray's processes die with ours, whatever their group
-        # A SIGTERM to our whole group would end them first, and we would wait for them in vain.
-        apart = partial(subprocess.Popen, process_group=0)
-        stack.enter_context(mock.patch("ray._private.services.ConsolePopen", apart))
+    # Ray's own share of memory, which it would take of the whole machine under a batch job's limit.
+    limited = machine_memory() < psutil.virtual_memory().total
+    memory = min(int(0.3 * machine_memory()), 10**10) if limited else None
+    start = partial(_init, "local", include_dashboard=False, object_store_memory=memory)
     machine = this_machine()
     with environment(inherited):
-        ray.init(
-            "local",
-            num_cpus=int(machine.cpus),
-            num_gpus=int(machine.gpus),
-            include_dashboard=False,
-            **arguments,
-        )
+        start(num_cpus=int(machine.cpus), num_gpus=int(machine.gpus))
 
 
-def _join(address: str, learners: Sequence[str], arguments: dict[str, Any]) -> None:
-    import ray
-
+def _join(address: str, learners: Sequence[str]) -> None:
     modules = [path for learner in learners if (path := _local_source(learner))]
     try:
-        ray.init(address, runtime_env={"py_modules": modules} if modules else None, **arguments)
+        _init(address, runtime_env={"py_modules": modules} if modules else None)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"No Ray cluster could be joined at '{address}': {cause}") from None
@@ -124,8 +91,6 @@ def _local_source(learner: str) -> str | None:
 
 
 def running_machines() -> list[Machines]:
-    import ray
-
     return [Machines.of(node["Resources"]) for node in ray.nodes() if node["Alive"]]
 
 

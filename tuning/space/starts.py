@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..boosting import Settings
+from ...boosting import Settings
 from .traits import Traits
 
 

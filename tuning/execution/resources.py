@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import joblib
 import torch
 
-from ..data import InputError
-from .options import RayOptions
+from ...data import InputError
+from ...store.process import environment
+from ..options import RayOptions
 
 _LEAST_USUAL_GPU_SHARE = 0.25
 
@@ -64,6 +64,9 @@ def choose_share(options: RayOptions, machines: Sequence[Machines]) -> Share:
 
 def this_machine() -> Machines:
     """Of the cores, those that a container's limit and this process's affinity leave."""
+    with environment({}):
+        import joblib
+
     return Machines(joblib.cpu_count(), torch.cuda.device_count())
 
 
@@ -71,7 +74,7 @@ def this_machine() -> Machines:
 def usable_threads() -> Iterator[None]:
     """torch starts a thread for each of the host's cores, whatever a container may use."""
     earlier = torch.get_num_threads()
-    torch.set_num_threads(min(earlier, joblib.cpu_count()))
+    torch.set_num_threads(min(earlier, int(this_machine().cpus)))
     try:
         yield
     finally:

@@ -1,22 +1,30 @@
-"""One launch's hold on an output folder: the lock, the manifest and the MLflow parent run."""
+"""One launch's hold on an output folder: the lock, the manifest and the MLflow parent run.
+
+Until its results are published, a launch changes nothing that describes the earlier ones: its
+model waits in a hidden folder, and its final runs are not marked as current.
+"""
 
 import contextlib
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import filelock
 
-from ..data import InputError
-from ..store.folder import Manifest, StudyFolder, remote_address
-from ..store.outputs import REPORT, Outputs
-from ..store.secrets import redacted
-from ..store.tracking import check_address, logged_in, store_errors
-from .jobs import Material
+from ..data import Dataset, InputError
+from ..data.files import write_whole
+from .folder import Manifest, StudyFolder, remote_address
+from .outputs import REPORT, Outputs, write_model
+from .process import signals_deferred
+from .records import IMPORTANCE, split_fingerprint
+from .runs import Run
+from .secrets import redacted
 from .tracker import Tracker
+from .tracking import check_address, model_description, session
 
 
 @dataclass(frozen=True)
@@ -27,36 +35,72 @@ class Launch:
     storage: str | None
 
     def claim(
-        self, material: Material, folds: int | None, seed: int, more: Mapping[str, Any]
+        self, dataset: Dataset, folds: int | None, seed: int, more: Mapping[str, Any]
     ) -> None:
         """Refuse to mix results with those of other data or settings, then record ours."""
         identity = {
-            "data": material.dataset.fingerprint,
+            "data": dataset.fingerprint,
             "folds": folds,
             "seed": seed,
-            "split": material.split_fingerprint,
-            "metric": material.dataset.metric,
+            "split": split_fingerprint(dataset),
+            "metric": dataset.metric,
             **more,
         }
-        earlier, names = self.manifest.identity, material.dataset.labels.names
-        if material.dataset.metric == "average-precision" and len(names) == 2:
-            identity["positive"] = names[material.dataset.scorer.positive]
+        earlier, names = self.manifest.identity, dataset.labels.names
+        if dataset.metric == "average-precision" and len(names) == 2:
+            identity["positive"] = names[dataset.scorer.positive]
             earlier = {"positive": names[1]} | earlier  # which format 1 always meant
-        changed = [name for name in identity if earlier.get(name, identity[name]) != identity[name]]
+        assumed = {**identity, **self.tracker.neutral, **earlier}
+        changed = [name for name in identity if assumed[name] != identity[name]]
         if changed and self.tracker.finished:
             name = changed[0]
             raise InputError(
                 f"{self.folder.path} holds a {self.manifest.kind} with other {name} "
-                f"({earlier[name]}, and now {identity[name]}). Repeat those, or choose a new --out."
+                f"({assumed[name]}, and now {identity[name]}). Repeat those, or choose a new --out."
             )
         self.manifest.identity = {**earlier, **identity}
         self.folder.write_manifest(self.manifest)
+
+    def stage_model(self, files: Mapping[str, bytes]) -> None:
+        write_model(self.folder.next_model, {**files, **model_description()})
+
+    def publish(
+        self,
+        finals: Collection[Run],
+        scores: Mapping[str, float],
+        files: Mapping[str, bytes],
+        model: Mapping[str, bytes],
+        settings: str | None,
+    ) -> None:
+        """Replace the earlier results. `files` are the report and tables; `model` may be empty."""
+        folder, tracker, parent = self.folder, self.tracker, self.tracker.parent
+        (outputs := Outputs(folder.path)).require_free(files)
+        stale = [name for name in parent.metrics if name.startswith(("test_", IMPORTANCE))]
+        with signals_deferred():
+            folder.write_manifest(self.manifest.model_copy(update={"publishing": True}))
+            tracker.attach(parent, {f"model/{name}": content for name, content in model.items()})
+            tracker.stand_on(finals)
+            # MLflow cannot delete a metric.
+            tracker.add_metrics(parent, {**dict.fromkeys(stale, float("nan")), **scores})
+            tracker.send(parent)
+            if REPORT in files:
+                tracker.attach(parent, {REPORT: files[REPORT]})
+            else:
+                tracker.detach(parent, REPORT)
+            if model:
+                write_model(folder.model, model)
+            if settings:
+                write_whole(folder.settings_file, settings)
+            outputs.replace(files)
+            folder.write_manifest(self.manifest.model_copy(update={"publishing": False}))
+            shutil.rmtree(folder.next_model, ignore_errors=True)
 
 
 @contextlib.contextmanager
 def launch(
     out: str | os.PathLike[str],
     kind: str,
+    neutral: Mapping[str, Any],
     report: bool,
     tracking_uri: str | None,
     storage: str | None = None,
@@ -69,7 +113,7 @@ def launch(
         folder.path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder.path} cannot be the output folder: {error.strerror}.") from None
-    with store_errors(), logged_in(tracking_uri), _sole_driver(folder):
+    with session(tracking_uri), _sole_driver(folder):
         manifest = _manifest(folder, kind, tracking_uri, storage)
         tracking_uri = remote_address(manifest.tracking_uri, tracking_uri, "--tracking-uri")
         storage = remote_address(manifest.storage, storage, "--storage")
@@ -78,7 +122,7 @@ def launch(
         new = not folder.manifest_file.exists()
         if new and tracking_uri is None:  # a remote store is only recorded once it has answered
             folder.write_manifest(manifest)
-        tracker = Tracker(folder, manifest, tracking_uri)
+        tracker = Tracker(folder, manifest, tracking_uri, neutral)
         if new:
             folder.write_manifest(manifest)
         try:
@@ -86,7 +130,7 @@ def launch(
         except BaseException as error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
             if isinstance(error, InputError):  # a refused launch changes nothing
-                status = tracker.earlier_status
+                status = tracker.parent.status.replace("RUNNING", "KILLED")
             with contextlib.suppress(Exception):  # the store itself may be what failed
                 tracker.close(status)
             raise

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from ..boosting.boosters import serving
-from ..data import Dataset
+from ...boosting.boosters import serving
+from ...data import Dataset
 from .traits import Traits
 
 _BOOSTERS = ("samme-r", "gradient", "independent")

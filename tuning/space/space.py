@@ -11,10 +11,11 @@ from optuna.distributions import (
 )
 from pydantic import BaseModel, ConfigDict
 
-from ..boosting import Settings
-from ..boosting.settings import applies
-from ..data import Dataset, InputError
-from ..data.errors import validated
+from ...boosting import Settings
+from ...boosting.settings import applies
+from ...data import Dataset, InputError
+from ...data.errors import validated
+from ..internals import contains
 
 _DECIDING = ("architecture", "booster")  # drawn first, since they say which others apply
 
@@ -80,7 +81,7 @@ class Space:
             case CategoricalDistribution(choices=choices):
                 return value in choices
             case IntDistribution() | FloatDistribution() as numbers:
-                return isinstance(value, int | float) and numbers._contains(value)
+                return isinstance(value, int | float) and contains(numbers, value)
         return bool(name in self.fixed and self.fixed[name] == value)
 
     def check(self, dataset: Dataset, *, here: bool) -> None:

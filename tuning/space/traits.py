@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..data import Dataset
-from ..data.features import stored_values
-from ..data.homophily import homophily
+from ...data import Dataset
+from ...data.features import stored_values
+from ...data.homophily import homophily
 
 _HOMOPHILOUS_FROM = 0.3
 

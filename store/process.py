@@ -1,14 +1,35 @@
-"""Holds off Ctrl-C and SIGTERM while a store is in mid-write."""
+"""Changes to the whole process that last for one block: signals, variables and log levels."""
 
+import logging
+import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from unittest import mock
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    """This also undoes what libraries set when they are imported in the block."""
+    with mock.patch.dict(os.environ, values):
+        yield
+
+
+@contextmanager
+def log_level(name: str, level: int) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    earlier = logger.level
+    logger.setLevel(level)
+    try:
+        yield
+    finally:
+        logger.setLevel(earlier)
 
 
 @contextmanager
 def signals_deferred() -> Iterator[list[int]]:
-    """Note the first signal, and act on it when the block ends. A second one acts at once."""
+    """Put off Ctrl-C and SIGTERM until the block ends or acts on them. A second acts at once."""
     noted: list[int] = []
 
     def note(number: int, frame: object) -> None:

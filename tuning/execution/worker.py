@@ -2,22 +2,22 @@
 
 import gc
 import os
-import traceback
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
 import torch
 from ray import tune
 
-from ..boosting import DivergedError
-from ..data import InputError
-from ..data.process import claim_process
+from ...data import Dataset
+from ...data.process import claim_process
 from .cluster import USERS_HOME
-from .jobs import Failure, Job, Material, OutOfTimeError, Report, run_job
+from .jobs import Failure, run_job
 from .resources import Share
 
-_materials: dict[Any, Material] = {}  # the last one, which a reused worker is likely to need again
+PARCEL = "gnnboost.parcel"  # in a config, the job less its settings; in a result, all the report
+_datasets: dict[Any, Dataset] = {}  # the last one, which a reused worker is likely to need again
 
 
 @dataclass(repr=False)
@@ -31,39 +31,32 @@ class Parcel:
         return content
 
 
-def trainable(config: dict[str, Any], materials: dict[str, Any], share: Share) -> None:
-    job: Job = config["job"].content
+def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) -> None:
+    settings = {name: value for name, value in config.items() if name != PARCEL}
+    job = replace(config[PARCEL].content, settings=settings)
     os.environ["HOME"] = os.environ.get(USERS_HOME) or os.environ.get("HOME", "")
+    claim_process()
     try:
         device = _claim(share)
-        for report in run_job(job, _material(materials[job.material]), device):
+        for report in run_job(job, _dataset(datasets[job.dataset]), device, time.time):
             report.tags["ray.node"] = ray.get_runtime_context().get_node_id()
-            _send(report)
-        return
-    except OutOfTimeError:
-        failure = Failure("The time ran out.", out_of_time=True)
-    except (DivergedError, InputError) as error:
-        failure = Failure(str(error))
+            latest = [report, *report.confirmed][-1]
+            tune.report({**latest.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
     except Exception as error:
-        failure = Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
-    _send(failure)
+        failure = Failure.of(error)
+        tune.report({"failure": failure.reason, PARCEL: Parcel(failure)})
 
 
-def _send(message: Report | Failure) -> None:
-    tune.report({"parcel": Parcel(message)})
-
-
-def _material(reference: Any) -> Material:
+def _dataset(reference: Any) -> Dataset:
     """Ray copies the arrays to each node once, and its workers read that copy in place."""
-    if reference not in _materials:
-        _materials.clear()
-        _materials[reference] = ray.get(reference)
-    return _materials[reference]
+    if reference not in _datasets:
+        _datasets.clear()
+        _datasets[reference] = ray.get(reference)
+    return _datasets[reference]
 
 
 def _claim(share: Share) -> str:
     """Hold this worker to its share, since Ray only keeps the books, and name its device."""
-    claim_process()
     torch.set_num_threads(max(int(share.cpus), 1))
     if not (share.gpus and torch.cuda.is_available()):
         return "cpu"

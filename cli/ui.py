@@ -13,26 +13,17 @@ from dataclasses import dataclass
 import psutil
 
 from ..data import InputError
+from ..store import tracking
 from ..store.folder import StudyFolder, remote_address
 from ..store.secrets import redacted
-from ..store.tracking import StoreError, open_client, sqlite_uri
+from ..store.tracking import HOST, MLFLOW_PORT, OPTUNA_PORT, StoreError, sqlite_uri
 
-HOST, MLFLOW_PORT, OPTUNA_PORT = "127.0.0.1", 5000, 8080
 _START_SECONDS = 120
 # The address comes through the environment, where other users cannot read its password.
 _DASHBOARD = (
     "import os, sys, optuna_dashboard; "
     "optuna_dashboard.run_server(os.environ['STORAGE'], sys.argv[1], int(sys.argv[2]))"
 )
-
-
-def run_link(tracking_uri: str, experiment: str, run_id: str) -> str:
-    server = tracking_uri if tracking_uri.startswith("http") else f"http://{HOST}:{MLFLOW_PORT}"
-    return f"{server.rstrip('/')}/#/experiments/{experiment}/runs/{run_id}"
-
-
-def trial_link(study_id: int, number: int) -> str:
-    return f"http://{HOST}:{OPTUNA_PORT}/dashboard/studies/{study_id}/trials?numbers={number}"
 
 
 @dataclass(frozen=True)
@@ -64,8 +55,9 @@ def serve(
     else:
         store = remote_address(manifest.tracking_uri, tracking_uri, "--tracking-uri")
         if store is None:
-            open_client(folder, None)  # which points a moved folder at its own artifacts
-        variables = {
+            with tracking.session(None):
+                tracking.open_client(folder, None)  # points a moved folder at its artifacts
+        variables = tracking.quiet_variables() | {
             "MLFLOW_BACKEND_STORE_URI": store or sqlite_uri(folder.mlflow_db),
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         }

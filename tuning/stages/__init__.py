@@ -1,0 +1,1 @@
+"""Stages hand out tasks and take their results. An executor runs the tasks."""

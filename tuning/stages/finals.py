@@ -1,0 +1,142 @@
+"""Final runs: a chosen configuration on several seeds, scored on the test items. They resume."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from statistics import mean
+
+import numpy as np
+
+from ...analysis import Findings
+from ...boosting import Settings
+from ...boosting.constant import constant_outputs
+from ...data.errors import TrainingError
+from ...store.records import Tag
+from ...store.runs import Run
+from ..execution.jobs import Failure, Job, Report
+from ..progress import Progress
+from ..publishing import has_model, publish
+from .flow import FINAL, Context
+from .recording import RecordedTask, complete
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One training that fills one or more roles. A role with fewer rounds takes a prefix."""
+
+    dataset: str
+    roles: Mapping[str, Settings]
+    family: str = ""
+    keep_model: bool = False  # its first seed becomes the folder's model
+    optional: bool = False  # if it cannot be trained it is left out, and the rest go on
+    sweep: tuple[float, ...] = ()
+
+
+class Finals:
+    """A launch's final runs. A seed that fails is replaced, at most `spare` times an entry."""
+
+    def __init__(self, context: Context, seeds: range, spare: int = 3) -> None:
+        self.context, self.seeds, self.spare = context, seeds, spare
+        self.runs: dict[tuple[str, str, str], list[Run]] = {}  # by dataset, family and role
+        self.failed_seeds: list[str] = []
+        self.entries, self._done, self._trained = 1, 0, 0
+        self.started: float | None = None
+
+    def count(self, entry: Entry, planned: Mapping[str, Run], *, trained: bool) -> None:
+        for role, each in planned.items():
+            run = self.context.tracker.finished[each.key]
+            self.runs.setdefault((entry.dataset, entry.family, role), []).append(run)
+        self._done, self._trained = self._done + 1, self._trained + trained
+        total, spent = self.entries * len(self.seeds), self.context.clock() - (self.started or 0)
+        left = spent / self._trained * (total - self._done) if self._trained else None
+        self.context.listener(Progress("final", self._done, total, seconds_left=left))
+
+    def add_constant(self, name: str) -> None:
+        """Log the best constant prediction, which needs no training and no seeds."""
+        dataset, tracker = self.context.datasets[name], self.context.tracker
+        planned = tracker.plan("constant", dataset, {}, {Tag.KIND: "final", Tag.ROLE: "constant"})
+        if planned.key not in tracker.finished:
+            outputs, scores = [], []
+            for split in dataset.splits:
+                row, labels = constant_outputs(dataset, split.train), dataset.labels.values
+                outputs.append(np.tile(row, (len(split.validation) + len(split.test), 1)))
+                validated = outputs[-1][: len(split.validation)]
+                scores.append(dataset.scorer(labels[split.validation], validated))
+            run = tracker.start(planned)
+            tracker.log_round(run, 1, {"validation": float(np.mean(scores))}, more=False)
+            complete(self.context, run, Job(name, {}, (0,)), Report(1, {}, outputs))
+        self.runs[name, "", "constant"] = [tracker.finished[planned.key]]
+
+    def values(self, role: str, metric: str = "test") -> list[float]:
+        return [run.metrics.get(metric, 0.0) for run in self.runs[FINAL, "", role]]
+
+    def scores(self, role: str) -> dict[str, float]:
+        return {part: mean(self.values(role, part)) for part in ("validation", "test")}
+
+    def publish(self, scores: dict[str, float], saved: Settings | None, report: bool) -> Findings:
+        """Make these runs the study's result. `saved` are the settings of the model to save."""
+        runs = {run for runs in self.runs.values() for run in runs}
+        model = (saved, self.context.datasets[FINAL]) if saved else None
+        return publish(self.context.launch, runs, scores, model, report)
+
+
+class Seeds:
+    """The stage that trains one entry on each final seed that it is not yet stored for."""
+
+    def __init__(self, finals: Finals, entry: Entry) -> None:
+        self.finals, self.context, self.entry, self.finished = finals, finals.context, entry, False
+        self.dataset = self.context.datasets[entry.dataset]
+        self.done = self.running = 0
+        self.failures: list[Failure] = []
+
+    def next_task(self) -> RecordedTask | None:
+        finals, entry, tracker = self.finals, self.entry, self.context.tracker
+        launch, longest = self.context.launch, max(entry.roles.values(), key=lambda s: s.rounds)
+        finals.started = finals.started or self.context.clock()
+        if hopeless := len(self.failures) > finals.spare:
+            self._give_up()
+        while not hopeless and self.done + self.running < len(finals.seeds):
+            seed = finals.seeds.start + self.done + self.running + len(self.failures)
+            first = self.done + self.running == 0 or bool(self.failures)
+            keep = entry.keep_model and first and not has_model(launch, longest, self.dataset)
+            planned = {role: self._plan(role, seed) for role in entry.roles}
+            runs = [tracker.start(r) for r in planned.values() if r.key not in tracker.finished]
+            if keep or runs:
+                self.running += 1
+                job = Job(entry.dataset, longest.model_dump(), (seed,), (), keep, sweep=entry.sweep)
+                return RecordedTask(self.context, job, runs, partial(self._ended, seed, planned))
+            self.done += 1
+            finals.count(entry, planned, trained=False)
+        self.finished = not self.running
+        return None
+
+    def _plan(self, role: str, seed: int) -> Run:
+        tags = {Tag.KIND: "final", Tag.ROLE: role, Tag.FAMILY: self.entry.family}
+        if self.entry.sweep:
+            tags[Tag.SWEEP] = " ".join(map(str, sorted(set(self.entry.sweep))))
+        params = {**self.entry.roles[role].in_effect(), "seed": seed}
+        place = f"{self.dataset.name} {self.entry.family} " if self.entry.family else ""
+        return self.context.tracker.plan(f"{place}{role}, seed {seed}", self.dataset, params, tags)
+
+    def _ended(self, seed: int, planned: Mapping[str, Run], failure: Failure | None) -> None:
+        self.running -= 1
+        if failure is None:
+            self.done += 1
+            self.finals.count(self.entry, planned, trained=True)
+            return
+        self.failures.append(failure)
+        note = f"{' and '.join(self.entry.roles)}, seed {seed}: {failure.reason}"
+        self.finals.failed_seeds.append(note)
+        if len(self.failures) <= self.finals.spare:
+            self.context.listener(Progress("final", note=f"Another seed replaces {note}"))
+
+    def _give_up(self) -> None:
+        entry = self.entry
+        name = " ".join(filter(None, [entry.family, next(iter(entry.roles))]))
+        message = f"Training the {name} failed: {self.failures[-1].reason}"
+        if not entry.optional:
+            raise TrainingError(message)
+        if not self.running:
+            for role in entry.roles:
+                self.finals.runs.pop((entry.dataset, entry.family, role), None)
+            self.context.listener(Progress("final", note=f"Left out on {entry.dataset}: {message}"))
