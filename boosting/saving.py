@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..data import DataOptions, Dataset, InputError
 from ..data.dataset import Level
+from ..data.edge_encoding import EdgeEncoding
 from ..data.encoding import Encoding
 from ..data.files import replacing
 from ..data.known_labels import KnownLabels
@@ -41,6 +42,7 @@ class Description(BaseModel):
     metric: str
     target: Target
     encoding: Encoding
+    edge_encoding: EdgeEncoding | None = None
     known_labels: KnownLabels | None
     reading: DataOptions
     graph_size: int = 1  # the mean number of nodes in a training graph, for a graph task
@@ -59,6 +61,7 @@ class Description(BaseModel):
             metric=dataset.metric,
             target=Target.of(dataset),
             encoding=Encoding.fit(dataset, settings["feature_scaling"]),
+            edge_encoding=EdgeEncoding.fit(dataset, statistics=settings["edge_statistics"]),
             known_labels=KnownLabels.of(dataset) if settings["label_inputs"] else None,
             reading=dataset.options,
             graph_size=round(np.mean(sizes)),

@@ -96,6 +96,10 @@ class ResolvedSettings(Settings):
 
     booster: str
     shrinkage: float = Field(gt=0, le=1)
+    # These follow the data when asked for, and are off in stored settings that lack them.
+    edge_direction: bool = False
+    edge_weights: bool = False
+    edge_statistics: bool = False
 
     def model_post_init(self, _: Any) -> None:
         kind_of(self.architecture).Settings.model_validate(self.model_dump())

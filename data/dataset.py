@@ -65,6 +65,11 @@ class Dataset:
         return self.splits[0]
 
     @property
+    def training_nodes(self) -> Array:
+        train = self.split.train
+        return train if self.level == "node" else self.edges.nodes_of(train)
+
+    @property
     def scorer(self) -> Metric:
         """The metric, looking for this dataset's positive class."""
         return metric_for(self.metric, self.labels.names, self.labels.positive)

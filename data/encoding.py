@@ -12,8 +12,9 @@ from .dataset import Dataset
 from .errors import InputError, listing
 from .features import Categories, Features, compact, dense, stored_values
 from .ramps import quantile_knots, ramps, require_room_for_ramps
+from .ranks import normal_scores, rank_knots
 
-Scaling: TypeAlias = Literal["none", "standard", "quantile", "row-sum", "row-norm"]
+Scaling: TypeAlias = Literal["none", "standard", "quantile", "rank", "row-sum", "row-norm"]
 
 _MOST_CATEGORIES = 1000
 # Small degrees have a bucket each; larger ones share buckets that widen by half an octave.
@@ -31,14 +32,17 @@ class Encoding(BaseModel):
     centres: list[float]  # empty where values are not standardised
     spreads: list[float]
     centred: bool
-    knots: list[list[float]] = []  # for each column, under quantile scaling
+    knots: list[list[float]] = []  # for each column, under quantile or rank scaling
     gapped: list[int]  # columns that get a second, 0-or-1 column saying "missing"
     vocabularies: dict[str, list[str]]
 
     @classmethod
     def fit(cls, dataset: Dataset, scaling: Scaling) -> "Encoding":
-        features, train = dataset.features, dataset.split.train
-        nodes = train if dataset.level == "node" else dataset.edges.nodes_of(train)
+        return cls.of(dataset.features, dataset.training_nodes, scaling)
+
+    @classmethod
+    def of(cls, features: Features, nodes: Array, scaling: Scaling) -> "Encoding":
+        """Fitted to these rows of the features."""
         numeric = features.numeric[nodes]
         centres = spreads = np.empty(0)
         gaps = _gaps(numeric)
@@ -47,9 +51,10 @@ class Encoding(BaseModel):
         if scaling == "standard":
             centres, spreads = _moments(numeric, gaps)
         knots = []
-        if scaling == "quantile":
+        if scaling in ("quantile", "rank"):
             require_room_for_ramps(*features.numeric.shape)
-            knots = [quantile_knots(column) for column in dense(numeric).T]
+            knots_of = rank_knots if scaling == "rank" else quantile_knots
+            knots = [knots_of(column) for column in dense(numeric).T]
         return cls(
             scaling=scaling,
             width=numeric.shape[1],
@@ -68,7 +73,7 @@ class Encoding(BaseModel):
 
     def apply(self, features: Features) -> Matrix:
         """Scaled numbers, then their gap flags, then one-hot categories; all ones if none."""
-        self._check_columns(features)
+        self.check_columns(features)
         if self.featureless:
             return np.ones((features.numeric.shape[0], 1), np.float32)
         numeric = features.numeric
@@ -79,10 +84,13 @@ class Encoding(BaseModel):
         if self.gapped:
             blocks.append(_gaps(numeric[:, self.gapped]))
         if self.vocabularies:
-            columns = {column.name: column for column in features.categorical}
-            codes = [_recoded(columns[name], known) for name, known in self.vocabularies.items()]
-            blocks.append(one_hot(codes, [len(known) for known in self.vocabularies.values()]))
+            blocks.append(self.categories(features))
         return join_columns(blocks)
+
+    def categories(self, features: Features) -> Matrix:
+        columns = {column.name: column for column in features.categorical}
+        codes = [_recoded(columns[name], known) for name, known in self.vocabularies.items()]
+        return one_hot(codes, [len(known) for known in self.vocabularies.values()])
 
     def unseen(self, features: Features) -> list[str]:
         """A note for each categorical column with values that training never saw."""
@@ -97,7 +105,7 @@ class Encoding(BaseModel):
 
     def _scaled(self, numeric: Matrix) -> Matrix:
         if self.knots:
-            return ramps(dense(numeric), self.knots)
+            return (normal_scores if self.scaling == "rank" else ramps)(dense(numeric), self.knots)
         centres, spreads = np.array([self.centres, self.spreads], np.float32)
         if self.centred:
             return np.nan_to_num((dense(numeric) - centres) / spreads, copy=False)
@@ -110,7 +118,7 @@ class Encoding(BaseModel):
         lengths = (abs(numeric) ** power).sum(axis=1) ** (1 / power)
         return numeric * (1 / np.where(lengths > 0, lengths, 1))[:, None]
 
-    def _check_columns(self, features: Features) -> None:
+    def check_columns(self, features: Features) -> None:
         kinds = {
             "numeric": (self.names, features.names),
             "categorical": (self.vocabularies, [column.name for column in features.categorical]),

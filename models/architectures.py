@@ -27,6 +27,11 @@ def _with_a_norm(blueprint: Blueprint) -> Blueprint:
     return blueprint.model_copy(update={"norm": "batch"}) if blueprint.norm == "none" else blueprint
 
 
+def _embedded(blueprint: Blueprint) -> Blueprint:
+    """For layers whose messages are as wide as their inputs, and stored for every edge."""
+    return blueprint.model_copy(update={"embed": True})
+
+
 def _of_one_width(blueprint: Blueprint) -> Blueprint:
     """For layers that cannot change the width, so need an embedding and a head to do it."""
     head = "linear" if blueprint.head == "none" else blueprint.head
@@ -40,6 +45,7 @@ ARCHITECTURES = {
     "sage-pool": Architecture(layers.SagePool),
     "gat": Architecture(layers.GAT, settings=("heads",)),
     "gin": Architecture(layers.GIN),
+    "gine": Architecture(layers.GINE, adapt=_embedded),
     "appnp": Architecture(layers.Pointwise, settings=("teleport", "pagerank_steps")),
     "gcnii": Architecture(layers.GCNII, settings=("teleport",), adapt=_of_one_width),
     "features": Architecture(layers.Pointwise, sees="features"),

@@ -34,4 +34,6 @@ class Blueprint(Shape):
     outputs: int
     embed_bias: bool = True  # off for purely categorical inputs, where the map is a lookup table
     pooled: bool = False  # whether the items are graphs, so that `readout` applies
+    edge_direction: bool = False
+    edge_inputs: int = 0  # the number of edge features
     graph_size: int = 1  # the mean number of nodes in a training graph

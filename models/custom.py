@@ -25,6 +25,8 @@ _NO_DGL = (
     "on a later Python, write the learner with PyG."
 )
 
+_EDGE_WIDTH = "edge_dim"
+_EDATA = {"edge_weight": "weight", "edge_attr": "feat"}
 _TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
 
 
@@ -49,7 +51,8 @@ def import_learner(path: str) -> type[nn.Module]:
 
 def own_settings(learner: type[nn.Module]) -> dict[str, Any]:
     """The constructor's parameters after the two sizes, with their defaults."""
-    return {parameter.name: parameter.default for parameter in _named_parameters(learner)[2:]}
+    further = _named_parameters(learner)[2:]
+    return {each.name: each.default for each in further if each.name != _EDGE_WIDTH}
 
 
 def _named_parameters(learner: type[nn.Module]) -> list[inspect.Parameter]:
@@ -126,24 +129,31 @@ class UsersModule(GraphModule):
     ) -> None:
         super().__init__()
         asked = {name: settings[name] for name in own_settings(learner) if name in settings}
+        if _EDGE_WIDTH in inspect.signature(learner).parameters:
+            asked[_EDGE_WIDTH] = blueprint.edge_inputs or None
         self.module = learner(blueprint.inputs, blueprint.outputs, **asked)
         self.blueprint = blueprint
         self._takes = inspect.signature(learner.forward).parameters
         self._dgl, self._caches = _takes_dgl(learner), _Caches(self.module)
+        self.takes_edge_features = self._dgl or "edge_attr" in self._takes
 
     def forward(self, graph: Graph) -> Tensor:
         x = graph.inputs
         self._caches.keep_only_for(graph.edges, x)
         x = x.dense if isinstance(x, SparseMatrix) else x
-        edges = graph.edges
+        shown = graph.ways[0] if self.blueprint.edge_direction else graph
+        edges, values = shown.edges, _edge_values(shown)
+        extra = {name: values[name] for name in _EDATA if name in self._takes}
         if not self._dgl:
-            batch = {"batch": to_tensor(edges.graph_of_node, graph.device)}
-            extra = batch if "batch" in self._takes else {}
+            if "batch" in self._takes:
+                extra["batch"] = to_tensor(edges.graph_of_node, graph.device)
             out: Tensor = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)
         else:
-            if graph not in _DGL_GRAPHS:
-                _DGL_GRAPHS[graph] = _dgl_graph(edges, graph.device)
-            out = self.module(_DGL_GRAPHS[graph].local_var(), x)
+            if shown not in _DGL_GRAPHS:
+                _DGL_GRAPHS[shown] = _dgl_graph(edges, graph.device)
+            own = _DGL_GRAPHS[shown].local_var()
+            own.edata.update({_EDATA[name]: v for name, v in values.items() if v is not None})
+            out = self.module(own, x, **extra)
 
         pooled = self.blueprint.pooled and len(out) == edges.graphs
         if out.shape[1:] != (self.blueprint.outputs,) or not (pooled or len(out) == edges.nodes):
@@ -156,6 +166,15 @@ class UsersModule(GraphModule):
 
 # A single graph is shown again every epoch, and converting it each time would dominate.
 _DGL_GRAPHS: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
+
+
+def _edge_values(graph: Graph) -> dict[str, Tensor | None]:
+    """Under PyG's names. Weights are in the data's own units."""
+    tables = {"edge_weight": graph.carried.weights, "edge_attr": graph.carried.features}
+    return {
+        name: None if table is None else to_tensor(graph.by_entry(table), graph.device)
+        for name, table in tables.items()
+    }
 
 
 def _edge_index(edges: Edges, device: torch.device) -> Tensor:

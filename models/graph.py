@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,13 +12,14 @@ from torch import Tensor, nn
 
 from ..data import Edges
 from ..data.arrays import Array
+from ..data.edge_encoding import EdgeInputs
 from .blueprint import Blueprint
 from .ops.dense import SPARSE_COST, States, project, top
 from .ops.maximum import row_maximum
 from .ops.sparse import Pattern, SparseMatrix, to_tensor
 
-# Gives each entry's value, and whether the resulting matrix is symmetric.
-Weighting: TypeAlias = Callable[["Graph"], tuple[Array, bool]]
+# Gives each entry's value.
+Weighting: TypeAlias = Callable[["Graph"], Array]
 
 
 @dataclass(eq=False)
@@ -37,7 +38,10 @@ class Graph:
     within: Sequence[int] = ()
     lambda_max: Array | None = None  # for each graph, where a layer needs it
     origins: Tensor = field(default_factory=torch.Tensor)  # a view's nodes in the whole graph
+    carried: EdgeInputs = field(default_factory=EdgeInputs)
+    one_way: bool = False  # whether the edges run one way only, so that nothing is symmetric
     _operators: dict[Weighting, SparseMatrix] = field(default_factory=dict, init=False)
+    _ways: list["Graph"] = field(default_factory=list, init=False)
 
     def rows(self, hops: int) -> int:
         return self.within[hops] if self.within else self.edges.nodes
@@ -47,6 +51,46 @@ class Graph:
         graph = copy.copy(self)
         vars(graph).update(changes)
         return graph
+
+    @property
+    def ways(self) -> list["Graph"]:
+        """The graph in which each node hears its edges' sources, and that for their targets."""
+        if not self._ways:
+            ids, listed = self.edges.ids, self.carried.listed
+            assert ids is not None
+            assert listed is not None
+            for way in (ids, ids ^ 1):
+                edges = replace(self.edges, ids=way).only(listed.take(way))
+                self._ways.append(replace(self, edges=edges, one_way=True))
+        return self._ways
+
+    def by_entry(self, table: Array) -> Array:
+        """One of the `carried` tables, with a row for each entry of the edges."""
+        assert self.edges.ids is not None
+        return table.take(self.edges.ids, axis=0)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Each entry's weight, where weights are used. A loop and an average pair have 1."""
+        weights, unit = self.carried.weights, np.float32(self.carried.unit)
+        return None if weights is None else self.by_entry(weights) / unit
+
+    @property
+    def degrees(self) -> Array:
+        """The number, or the total weight, of each row's entries."""
+        edges, weights = self.edges, self.weights
+        return edges.degrees if weights is None else np.bincount(edges.rows, weights, edges.nodes)
+
+    def entry_weights(self, hops: int) -> Tensor | None:
+        return None if self.carried.weights is None else self.operator(summed, hops).values
+
+    def entry_features(self, hops: int) -> Tensor:
+        return top(self._features, self.pattern(hops).entries)
+
+    @cached_property
+    def _features(self) -> Tensor:
+        assert self.carried.features is not None
+        return to_tensor(self.by_entry(self.carried.features), self.device)
 
     @cached_property
     def _pattern(self) -> Pattern:
@@ -58,9 +102,9 @@ class Graph:
 
     def operator(self, weighting: Weighting, hops: int) -> SparseMatrix:
         if weighting not in self._operators:
-            values, symmetric = weighting(self)
-            on_device = to_tensor(values, self.device)
-            self._operators[weighting] = SparseMatrix(self._pattern, on_device, symmetric=symmetric)
+            values = to_tensor(weighting(self), self.device)
+            symmetric = not (self.one_way or weighting is averaged)
+            self._operators[weighting] = SparseMatrix(self._pattern, values, symmetric=symmetric)
         return self._operators[weighting].top(self.rows(hops), self.rows(hops + 1))
 
     def projects_first(self, weight: Tensor, hops: int) -> bool:
@@ -101,26 +145,35 @@ class GraphModule(nn.Module):
 
     hops: int | None = None  # how far an output can see, if that is known
     loops = False  # whether the graph it is shown must have a loop at every node
-    needs_lambda_max = False
+    needs_lambda_max = takes_edge_features = False
     batch_statistics = False  # whether, in training, every node shown affects every output
 
 
-def summed(graph: Graph) -> tuple[Array, bool]:
-    return np.ones(len(graph.edges.neighbours), np.float32), True
+def summed(graph: Graph) -> Array:
+    weights = graph.weights
+    return np.ones(len(graph.edges.neighbours), np.float32) if weights is None else weights
 
 
-def averaged(graph: Graph) -> tuple[Array, bool]:
-    degrees = graph.edges.degrees
-    return np.repeat(1 / np.maximum(degrees, 1).astype(np.float32), degrees), False
+def averaged(graph: Graph) -> Array:
+    values = np.repeat(1 / _or_one(graph.degrees), graph.edges.degrees)
+    return values if graph.weights is None else values * graph.weights
 
 
-def normalised(graph: Graph) -> tuple[Array, bool]:
-    """`D^-1/2 A D^-1/2`."""
-    return symmetrically_scaled(graph.edges, graph.edges.degrees), True
+def normalised(graph: Graph, uncounted: int = 0) -> Array:
+    """`D^-1/2 A D^-1/2`, by what a row's node receives and by what a column's node sends.
+
+    `uncounted` is 1 to leave the loops out of the degrees.
+    """
+    edges, weights = graph.edges, graph.weights
+    of_rows = of_columns = _or_one(graph.degrees - uncounted) ** -0.5
+    if graph.one_way:
+        of_columns = (
+            _or_one(np.bincount(edges.neighbours, weights, edges.nodes) - uncounted) ** -0.5
+        )
+    values: Array = np.repeat(of_rows, edges.degrees)
+    values *= of_columns.take(edges.neighbours)
+    return values if weights is None else values * weights
 
 
-def symmetrically_scaled(edges: Edges, degrees: Array) -> Array:
-    scale = np.maximum(degrees, 1).astype(np.float32) ** -0.5
-    values: Array = np.repeat(scale, edges.degrees)
-    values *= scale.take(edges.neighbours)
-    return values
+def _or_one(degrees: Array) -> Array:
+    return np.where(degrees > 1e-30, degrees, 1).astype(np.float32)

@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from .blueprint import Blueprint
 from .graph import Graph, GraphModule
-from .layers import Layer
+from .layers import BothWays, Layer
 from .ops.dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
-from .propagation import personalised_pagerank
+from .propagation import PageRank
 
 
 class _BatchNorm(nn.Module):
@@ -47,23 +47,24 @@ class Network(GraphModule):
     def __init__(self, layer: type[Layer], blueprint: Blueprint, pagerank_steps: int) -> None:
         super().__init__()
         self.blueprint = plan = blueprint
-        self.pagerank_steps = pagerank_steps
         self.embedding = Linear(plan.inputs, plan.width, plan.embed_bias) if plan.embed else None
         self.hidden = hidden = plan.layers - (plan.head == "none")
         sizes = [plan.width if plan.embed else plan.inputs, *[plan.width] * hidden, plan.outputs]
         if hidden and plan.last_width:
             sizes[hidden] = plan.last_width
         self.stack = [
-            layer(sizes[index], sizes[index + 1], plan, final=index == hidden)
+            _layer(layer, sizes[index], sizes[index + 1], plan, final=index == hidden)
             for index in range(plan.layers)
         ]
         self.layers = nn.ModuleList(self.stack)
         self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
         self.head = _head(plan, sizes[hidden])
+        self.pagerank = PageRank(pagerank_steps, sizes[plan.layers], plan)
         self.hops = sum(each.hops for each in self.stack) + pagerank_steps
         self.loops = self.stack[0].loops or pagerank_steps > 0
         self.needs_lambda_max = self.stack[0].needs_lambda_max
+        self.takes_edge_features = self.stack[0].takes_edge_features
         self.batch_statistics = plan.norm == "batch" and hidden > 0
 
     def train(self, mode: bool = True) -> "Network":
@@ -110,9 +111,16 @@ class Network(GraphModule):
                     out = out + top(h, len(out))
                 out = dropout(out, rate)
             h = states = out
-        h = personalised_pagerank(graph, h, self.pagerank_steps, plan.teleport)
+        h = self.pagerank.forward(graph, h)
         outputs: Tensor = self.head.forward(graph.collect(h, plan))
         return outputs
+
+
+def _layer(kind: type[Layer], inputs: int, outputs: int, plan: Blueprint, *, final: bool) -> Layer:
+    first = kind(inputs, outputs, plan, final=final)
+    if plan.edge_direction and first.hops:
+        return BothWays(first, kind(inputs, outputs, plan, final=final))
+    return first
 
 
 def _head(plan: Blueprint, inputs: int) -> nn.Module:

@@ -1,10 +1,11 @@
 """Propagation that keeps returning to where it began, so that many hops do not blur the nodes."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from .blueprint import Blueprint
 from .graph import Graph, normalised
-from .ops.dense import top
+from .ops.dense import project, top
 
 
 def step_with_restart(
@@ -21,3 +22,19 @@ def personalised_pagerank(graph: Graph, initial: Tensor, steps: int, teleport: f
     for hops in reversed(range(steps)):
         h = step_with_restart(graph, h, initial, teleport, hops)
     return h
+
+
+class PageRank(nn.Module):
+    """`personalised_pagerank`. With direction it runs each way, and a learned map joins the two."""
+
+    def __init__(self, steps: int, width: int, plan: Blueprint) -> None:
+        super().__init__()
+        self.steps, self.teleport = steps, plan.teleport
+        both_ways = steps and plan.edge_direction
+        self.join = nn.Parameter(torch.eye(width).repeat(2, 1) / 2) if both_ways else None
+
+    def forward(self, graph: Graph, h: Tensor) -> Tensor:
+        if self.join is None:
+            return personalised_pagerank(graph, h, self.steps, self.teleport)
+        each = [personalised_pagerank(way, h, self.steps, self.teleport) for way in graph.ways]
+        return project(torch.cat(each, 1), self.join)

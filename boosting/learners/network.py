@@ -14,7 +14,7 @@ from ..training.loaders import GraphSetLoader, Loader, SingleGraphLoader
 from ..training.loop import train_epochs
 from . import network_settings
 from .base import Learner, Prepared, Tick
-from .inputs import inputs_for
+from .inputs import edges_for, inputs_for
 
 
 class NetworkLearner(Learner):
@@ -52,6 +52,7 @@ class NetworkLearner(Learner):
             "inputs": self.inputs,
             "outputs": len(description.target.names),
             "embed_bias": description.encoding.width > 0 or description.encoding.featureless,
+            "edge_inputs": description.edge_encoding.width if description.edge_encoding else 0,
             "pooled": description.level == "graph",
             "graph_size": description.graph_size,
         }
@@ -66,5 +67,9 @@ class NetworkLearner(Learner):
         dataset, size = data.dataset, self.description.settings["batch_size"]
         packed = dataset.mini_batched or dataset.level == "graph"
         kind = GraphSetLoader if packed else SingleGraphLoader
-        make = partial(kind, dataset, self._inputs(data), self.module, self.device, size)
+
+        def make() -> Loader:
+            edges = edges_for(self.module, dataset, self.description)
+            return kind(dataset, self._inputs(data), self.module, self.device, size, edges)
+
         return data.once(f"loader of {self.architecture}", make)

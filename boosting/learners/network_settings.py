@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from ...data import Dataset, InputError
+from ...data import Dataset, Edges, InputError
 from ...data.encoding import Scaling
 from ...data.limits import require_memory
 from ...models import ARCHITECTURES
@@ -14,6 +14,7 @@ from ..training.loop import TrainingSettings
 
 _THESIS_WIDTH = 128
 _BYTES_A_STATE = 30  # one number of one node, with its gradient and the copies made on the way
+EDGE_SETTINGS = ("edge_direction", "edge_weights", "edge_statistics")
 # What only our own network has. A user's module gets these only if its constructor asks.
 _BUILT_IN_ONLY = Shape.model_fields.keys() - {"readout"}
 
@@ -22,6 +23,9 @@ class NetworkSettings(TrainingSettings, Shape):
     width: int | Literal["thesis"] = 64  # type: ignore[assignment]
     feature_scaling: Scaling
     label_inputs: bool
+    edge_direction: bool
+    edge_weights: bool
+    edge_statistics: bool
 
     @field_validator("width", "head")
     @classmethod
@@ -36,11 +40,14 @@ def takes(name: str, architecture: str) -> bool:
     row = ARCHITECTURES.get(architecture)
     if any(name in each.settings for each in ARCHITECTURES.values()):
         return bool(row and name in row.settings)
+    if name in EDGE_SETTINGS:
+        return not (row and row.sees == "features")
     return name in NetworkSettings.model_fields and bool(row or name not in _BUILT_IN_ONLY)
 
 
 def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     values = {**_defaults(dataset), **given}
+    values |= _edge_settings(values, dataset.edges)
     if values["width"] == "thesis":
         sizes = dataset.features.width, len(dataset.output_names)
         values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
@@ -51,6 +58,19 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
             raise InputError("readout flatten needs a built-in architecture and a head.")
         dataset.edges.require_size(int(dataset.edges.sizes[0]))
     return values
+
+
+def _edge_settings(given: Mapping[str, Any], edges: Edges) -> dict[str, bool]:
+    """Whatever the edges carry is used. Direction and weights are off where there are none."""
+    values = edges.values
+    weighted = bool(values and (values.weight or values.repeated))
+    # A user's module is written for one graph, in which it would hear only one of the two ways.
+    both_ways = given["architecture"] in ARCHITECTURES
+    return {
+        "edge_direction": edges.directed and given.get("edge_direction", both_ways),
+        "edge_weights": weighted and given.get("edge_weights", True),
+        "edge_statistics": given.get("edge_statistics", values is not None),
+    }
 
 
 def _defaults(dataset: Dataset) -> dict[str, Any]:
@@ -84,6 +104,10 @@ def require_room(settings: Mapping[str, Any], dataset: Dataset) -> None:
         weights += int(edges.sizes[0]) * (settings["last_width"] or width) * hidden
     nodes = edges.nodes * min(settings["batch_size"] / edges.graphs, 1)
     states = nodes * width * layers + max(nodes, dataset.items) * outputs
+    if architecture == "gine" or (architecture == "sage-pool" and settings["edge_weights"]):
+        channels = width if architecture == "gine" or settings["embed"] else max(width, inputs)
+        states += len(edges.neighbours) * nodes / edges.nodes * channels * layers / 4
+    weights *= 1 + settings["edge_direction"]
     require_memory(
         4 * (4 + settings["rounds"]) * weights + _BYTES_A_STATE * states,
         f"{architecture} with width {width:,}, {layers} layers, {settings['rounds']} rounds "

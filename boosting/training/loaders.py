@@ -13,6 +13,7 @@ from torch import Tensor
 from ...data import Dataset, Edges
 from ...data.arrays import Array
 from ...data.edge_dropout import drop_edges
+from ...data.edge_encoding import EdgeInputs
 from ...data.encoding import Inputs
 from ...models import Graph, GraphModule
 from ...models.network import Network
@@ -30,10 +31,17 @@ class Loader:
     """What is served depends on the module's shape only, so one loader serves every round."""
 
     def __init__(
-        self, dataset: Dataset, inputs: Inputs, module: GraphModule, device: torch.device, size: int
+        self,
+        dataset: Dataset,
+        inputs: Inputs,
+        module: GraphModule,
+        device: torch.device,
+        size: int,
+        carrying: tuple[Edges, EdgeInputs] | None = None,
     ) -> None:
         self.dataset, self.inputs, self.device, self.size = dataset, inputs, device, size
-        self.edges = dataset.edges.with_loops if module.loops else dataset.edges
+        edges, self.carried = carrying or (dataset.edges, EdgeInputs())
+        self.edges = edges.with_loops if module.loops else edges
         self.lambda_max = dataset.edges.lambda_max if module.needs_lambda_max else None
         self.hops, self.batch_statistics = module.hops, module.batch_statistics
 
@@ -83,7 +91,8 @@ class Loader:
     def _graph(self, edges: Edges, nodes: Array, lambda_max: Array | None) -> Graph:
         rows = self.inputs.matrix[nodes]
         convert = SparseMatrix.from_scipy if sp.issparse(rows) else to_tensor
-        return Graph(edges, convert(rows, self.device), self.device, lambda_max=lambda_max)
+        inputs = convert(rows, self.device)
+        return Graph(edges, inputs, self.device, lambda_max=lambda_max, carried=self.carried)
 
 
 class SingleGraphLoader(Loader):

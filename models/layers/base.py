@@ -14,7 +14,7 @@ class Layer(nn.Module):
     """
 
     hops = 1
-    loops = needs_lambda_max = restarts = False
+    loops = needs_lambda_max = restarts = takes_edge_features = False
 
     def __init__(self, inputs: int, outputs: int, blueprint: Blueprint, *, final: bool) -> None:
         super().__init__()

@@ -3,7 +3,7 @@ import torch
 from torch import Tensor, nn
 
 from ...data.arrays import Array
-from ..graph import Graph, symmetrically_scaled
+from ..graph import Graph, normalised
 from ..ops.dense import States, glorot, project, top, top_rows
 from .base import Layer
 
@@ -50,10 +50,10 @@ class Chebyshev(Layer):
         return sums[-1].add_(self.bias)
 
 
-def _scaled_laplacian(graph: Graph) -> tuple[Array, bool]:
+def _scaled_laplacian(graph: Graph) -> Array:
     edges = graph.edges
     if graph.lambda_max is None:
-        return np.negative(symmetrically_scaled(edges, edges.degrees)), True
+        return np.negative(normalised(graph))
     scale = np.repeat(2 / graph.lambda_max, np.diff(edges.offsets[edges.graph_offsets]))
-    off_diagonal = -scale * symmetrically_scaled(edges, edges.degrees - 1)
-    return np.where(edges.rows == edges.neighbours, scale - 1, off_diagonal), True
+    off_diagonal = -scale * normalised(graph, uncounted=1)
+    return np.where(edges.rows == edges.neighbours, scale - 1, off_diagonal)

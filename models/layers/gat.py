@@ -29,5 +29,5 @@ class GAT(Layer):
         own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
         source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
-        joined = attend(graph.pattern(hops), source, target[:rows], z)
+        joined = attend(graph.pattern(hops), source, target[:rows], z, graph.entry_weights(hops))
         return (joined[:, : len(self.bias)] if len(self.bias) % self.heads else joined) + self.bias

@@ -27,6 +27,9 @@ class SagePool(SageMean):
 
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
+        pattern, sent = graph.pattern(hops), self.pool(h)
+        if (weights := graph.entry_weights(hops)) is not None:
+            sent = sent.index_select(0, pattern.columns) * weights[:, None]
+            pattern = pattern.of_entries
         # ReLU commutes with the maximum, which leaves fewer rows to apply it to.
-        pooled = row_maximum(graph.pattern(hops), self.pool(h)).relu()
-        return project(pooled, self.neighbours, own)
+        return project(row_maximum(pattern, sent).relu(), self.neighbours, own)

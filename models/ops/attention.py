@@ -11,18 +11,28 @@ from .sparse import Pattern
 _SLOPE = 0.2
 
 
-def attend(pattern: Pattern, source: Tensor, target: Tensor, z: Tensor) -> Tensor:
+def attend(
+    pattern: Pattern, source: Tensor, target: Tensor, z: Tensor, priors: Tensor | None = None
+) -> Tensor:
     """`out[i] = sum_j softmax_j(LeakyReLU(source[j] + target[i])) z[j]`. No row may be empty.
 
     `source` is (columns, heads), `target` is (rows, heads), and `z` is (columns, heads * channels).
+    `priors`, one for each entry, multiply the attention before each row's is scaled to sum to 1.
     """
     # LeakyReLU is monotonic, so a row's largest score belongs to its largest source.
     largest = row_maximum(pattern, source.detach().contiguous()).add_(target.detach())
     torch.nn.functional.leaky_relu_(largest, _SLOPE)
     # Each head is a copy of the graph, so that one product serves them all.
     copies = pattern.interleaved(source.shape[1])
+    if priors is not None:  # a row must keep its largest score, or all the rest might underflow
+        priors = pattern.interleave(priors.clamp(min=1e-20), source.shape[1])
     mixed: Tensor = _Attention.apply(  # type: ignore[no-untyped-call]
-        source.flatten(), target.flatten(), z.view(copies.width, -1), largest.flatten(), copies
+        source.flatten(),
+        target.flatten(),
+        z.view(copies.width, -1),
+        largest.flatten(),
+        priors,
+        copies,
     )
     return mixed.view(pattern.height, -1)
 
@@ -30,11 +40,18 @@ def attend(pattern: Pattern, source: Tensor, target: Tensor, z: Tensor) -> Tenso
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, source: Tensor, target: Tensor, z: Tensor, largest: Tensor, pattern: Pattern
+        context: Any,
+        source: Tensor,
+        target: Tensor,
+        z: Tensor,
+        largest: Tensor,
+        priors: Tensor | None,
+        pattern: Pattern,
     ) -> Tensor:
         scores = source.index_select(0, pattern.columns).add_(target.index_select(0, pattern.rows))
         torch.nn.functional.leaky_relu_(scores, _SLOPE)
         weights = largest.neg().index_select(0, pattern.rows).add_(scores).exp_()
+        weights = weights if priors is None else weights.mul_(priors)
         weights.div_(pattern.row_sums(weights).index_select(0, pattern.rows))
         mixed = pattern.multiply(weights, z)
         context.pattern = pattern
@@ -42,7 +59,7 @@ class _Attention(torch.autograd.Function):
         return mixed
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         scores, weights, z = context.saved_tensors
         pattern: Pattern = context.pattern
         flipped, positions = pattern.transposed
@@ -53,4 +70,4 @@ class _Attention(torch.autograd.Function):
         for_scores = torch.ops.aten.leaky_relu_backward(beyond.mul_(weights), scores, _SLOPE, True)
         for_source = flipped.row_sums(for_scores.index_select(0, positions))
         for_z = flipped.multiply(weights.index_select(0, positions), gradient)
-        return for_source, pattern.row_sums(for_scores), for_z, None, None
+        return for_source, pattern.row_sums(for_scores), for_z, None, None, None

@@ -41,11 +41,25 @@ class Pattern:
     @cached_property
     def transposed(self) -> tuple["Pattern", Tensor]:
         """The transpose, and the position here of each of its entries."""
-        offsets, columns = self.host
-        positions = np.arange(self.entries, dtype=np.int32)
-        flipped = sp.csr_array((positions, columns, offsets), (self.height, self.width)).tocsc()
+        flipped = self._flipped()
         pattern = Pattern(flipped.indptr, flipped.indices, self.height, self.device)
         return pattern, to_tensor(flipped.data, self.device)
+
+    @cached_property
+    def of_entries(self) -> "Pattern":
+        """The same rows, with a column for each entry: it gathers what was computed by entry."""
+        return Pattern(self.host[0], np.arange(self.entries), self.entries, self.device)
+
+    @cached_property
+    def of_entries_by_column(self) -> "Pattern":
+        """As `of_entries`, with a row for each of the columns here."""
+        flipped = self._flipped()
+        return Pattern(flipped.indptr, flipped.data, self.entries, self.device)
+
+    def _flipped(self) -> Matrix:
+        offsets, columns = self.host
+        positions = np.arange(self.entries, dtype=np.int32)
+        return sp.csr_array((positions, columns, offsets), (self.height, self.width)).tocsc()
 
     def top(self, height: int, width: int) -> "Pattern":
         """The first `height` rows, which must have no entry beyond column `width`."""
@@ -72,8 +86,15 @@ class Pattern:
             )
         return self._copies.get(times, self)
 
-    def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
-        """The matrix with these values, times `dense`. Not differentiable."""
+    def interleave(self, values: Tensor, times: int) -> Tensor:
+        """These values, one for each entry here, for the entries of `interleaved(times)`."""
+        copies = self.interleaved(times)
+        shifts = self.offsets[:-1].repeat_interleave(times) - copies.offsets[:-1]
+        positions = torch.arange(copies.entries, device=self.device)
+        return values.index_select(0, positions.add_(shifts.index_select(0, copies.rows)))
+
+    def multiply(self, values: Tensor | None, dense: Tensor) -> Tensor:
+        """The matrix with these values, or ones, times `dense`. Not differentiable."""
         # An embedding bag is a CSR product, and its kernel is twice as fast as torch.sparse's.
         table = dense.detach().contiguous()
         bags = torch.embedding_bag(table, self.columns, self.offsets, False, 0, False, values, True)

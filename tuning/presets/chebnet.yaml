@@ -32,6 +32,9 @@ head: mlp
 readout: mean
 dropout: 0
 weight_decay: 0
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 feature_scaling: none
 learning_rate: 1e-3
 schedule: plateau

@@ -37,4 +37,7 @@ norm: none
 residual: false
 embed: false
 head: none
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 feature_scaling: row-sum

@@ -25,6 +25,9 @@ norm: none
 residual: false
 dropout: 0
 weight_decay: 0
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 feature_scaling: none
 learning_rate: 1e-3
 schedule: cosine
