@@ -12,11 +12,12 @@ from numpy.random import default_rng
 
 from ..data import Dataset, load
 from ..data.arrays import Array
+from ..data.loading import Source
 from .boosters import BOOSTERS
 from .calibration import calibrate
 from .learners import Prepared, kind_of
 from .objective import Objective
-from .predictor import Predictor, Source
+from .predictor import Predictor
 from .saving import Description, Round
 from .self_training import with_guesses
 from .training.loop import DivergedError

@@ -1,23 +1,25 @@
 """A fitted ensemble: reading data to predict, predicting, saving and loading."""
 
 import os
+import warnings
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, Unpack
 
-from ..data import Dataset, InputError, Labels, load
+from ..data import DataOptions, Dataset, DataWarning, InputError, Labels
 from ..data.arrays import Array
+from ..data.errors import validated
+from ..data.loading import Source, read
+from ..data.options import OF_ONE_FILE, Reading
+from ..data.recognition import holds_marked
 from ..models.custom import usable_device
 from .boosters import BOOSTERS
 from .learners import Learner, Prepared, kind_of
 from .runtime import choose_device
 from .saving import Description, read_model, write_model
 from .settings import Settings
-
-# A dataset, its name or path, or the DGL, PyG or pandas objects that `load` reads.
-Source: TypeAlias = Dataset | str | os.PathLike[str] | object
 
 
 class Predictor:
@@ -43,13 +45,20 @@ class Predictor:
         """The classes or targets, in the order of the output columns."""
         return self.description.target.names
 
-    def read(self, data: Source, **options: Any) -> Dataset:
-        """Data to predict, read as the training data was. It needs no labels."""
+    def read(self, data: Source, **layout: Unpack[Reading]) -> Dataset:
+        """Data to predict, read as the training data was. It needs no labels.
+
+        Args:
+            data: Anything that `load` reads.
+            **layout: Where things are, if not where training found them: `nodes`, `edges`, `id`,
+                `source`, `target`, `smiles`, `decimal` and `dates`.
+        """
         description = self.description
-        saved = description.reading.model_dump(exclude={"split", "metric", "decimal"})
-        reading = {**saved, **options, "predicting": True}
-        dataset = data if isinstance(data, Dataset) else load(data, **reading)
-        if dataset.level == (level := description.level):
+        level = description.level
+        saved = description.reading.model_dump(exclude={"split", "metric", *OF_ONE_FILE})
+        options = validated(DataOptions, {**saved, **layout, "predicting": True, "level": level})
+        dataset = data if isinstance(data, Dataset) else read(data, options)
+        if dataset.level == level:
             return dataset
         if dataset.labels.known.any() or dataset.ids is not None:
             raise InputError(
@@ -58,20 +67,47 @@ class Predictor:
         items = dataset.edges.nodes if level == "node" else dataset.edges.graphs
         return replace(dataset, level=level, labels=Labels.unknown(items), splits=())
 
+    def doubts(self, dataset: Dataset) -> list[str]:
+        """What in data to predict could not be read, or is unlike the training data."""
+        description = self.description
+        if dataset.splits and dataset.fingerprint == description.data:
+            return []
+        dates = {each.name for each in description.reading.columns if each.kind == "date"}
+        unlike = description.encoding.notes(dataset.features, dates)
+        if (of_edges := description.edge_encoding) and (values := dataset.edges.values):
+            unlike += of_edges.columns.notes(values.features, dates)
+        return [*(dataset.rows.notes if dataset.rows else ()), *unlike]
+
     def staged_outputs(self, data: Source, items: Array | None = None) -> Iterator[Array]:
         """`outputs` after each round."""
-        description, prepared = self.description, Prepared(self.read(data))
+        dataset = self.read(data)
+        for doubt in self.doubts(dataset):
+            warnings.warn(doubt, DataWarning, stacklevel=2)
+        if dataset.rows is None or isinstance(data, Dataset):
+            yield from self._staged(dataset, items)
+        else:
+            for outputs in map(dataset.rows.spread, self._staged(dataset, None)):
+                yield outputs if items is None else outputs[items]
+
+    def _staged(self, dataset: Dataset, items: Array | None) -> Iterator[Array]:
+        description, prepared = self.description, Prepared(dataset)
         booster = BOOSTERS[description.settings["booster"]](description.target.task)
         for learner, entry in zip(self.learners, description.rounds, strict=True):
             running = booster.add(learner.scores(prepared, items), entry.vote_weight)
             yield description.target.outputs(running * entry.calibration)
 
     def outputs(self, data: Source, items: Array | None = None) -> Array:
-        """Probabilities, or a regression's numbers: a row an item, a column for each label name.
+        """Probabilities, or a regression's numbers, with a column for each of `label_names`.
+
+        There is a row for each row of a table, in its order, and otherwise for each item. A row
+        that cannot be read holds NaN.
 
         Args:
             data: Anything that `load` reads. It needs no labels.
-            items: The positions of the items wanted, in ascending order. By default, all.
+            items: The positions of the rows wanted, in ascending order. By default, all.
+
+        Warns:
+            DataWarning: For each of `doubts`.
         """
         return deque(self.staged_outputs(data, items), maxlen=1)[0]
 
@@ -82,19 +118,55 @@ class Predictor:
         return self.staged_outputs(data)
 
     def predict_proba(self, data: Source) -> Array:
-        """Each item's probabilities, in the order of `label_names`. A regression has none."""
+        """Each row's probabilities, in the order of `label_names`. A regression has none."""
         return deque(self.staged_predict_proba(data), maxlen=1)[0]
 
     def predict(self, data: Source) -> Array:
-        """Each item's class as the data names it, its 0 or 1 for each task, or its numbers."""
+        """Each row's class as the data names it, its 0 or 1 for each task, or its numbers.
+
+        A row that cannot be read gets None, or NaN in a regression.
+        """
         return self.description.target.predictions(self.outputs(data))
 
     def score(self, dataset: Dataset, part: str = "test") -> float:
-        """The dataset's metric on one part of its split: `train`, `validation` or `test`."""
-        if list(dataset.labels.names) != self.label_names:
-            raise InputError(f"{dataset.name} does not have the labels that the model predicts.")
-        items = dataset.split.parts[part]
-        return dataset.scorer(dataset.labels.values[items], self.outputs(dataset, items))
+        """The dataset's metric on one part of its split: `train`, `validation` or `test`.
+
+        Raises:
+            InputError: The labels are not the model's, or the validation or test part holds
+                items that the model was trained on.
+        """
+        dataset, items = self._with_own_classes(dataset), dataset.split.parts[part]
+        if part != "train" and self._trained_on(dataset, items):
+            raise InputError(
+                f"The model was trained on another split of this data, so some of these {part} "
+                "items were its training items. Repeat the --split and --split-seed that it was "
+                "trained with."
+            )
+        outputs = deque(self._staged(self.read(dataset), items), maxlen=1)[0]
+        return dataset.scorer(dataset.labels.values[items], outputs)
+
+    def _with_own_classes(self, dataset: Dataset) -> Dataset:
+        """The dataset with its classes numbered as the model's outputs are."""
+        labels = dataset.labels
+        if list(dataset.output_names) == self.label_names:
+            return dataset
+        if labels.task == self.description.target.task == "classification":
+            ordered = labels.in_order(self.label_names)
+            if ordered.only_tested <= len(labels.names) / 2:
+                positive = None if labels.positive is None else str(labels.positive)
+                return replace(dataset, labels=ordered.with_positive(positive, dataset.split.train))
+        raise InputError(f"{dataset.name} does not have the labels that the model predicts.")
+
+    def _trained_on(self, dataset: Dataset, items: Array) -> bool:
+        description = self.description
+        if (
+            dataset.split.fingerprint == description.split
+            and dataset.fingerprint == description.data
+        ):
+            return False
+        if description.training_marks:
+            return holds_marked(dataset, items, description.training_marks)
+        return dataset.fingerprint == description.data
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `model.json` and `weights.safetensors` into `folder`, which is made if need be."""

@@ -15,10 +15,12 @@ from ..data.edge_encoding import EdgeEncoding
 from ..data.encoding import Encoding
 from ..data.files import replacing
 from ..data.known_labels import KnownLabels
+from ..data.options import Column, Kind
+from ..data.recognition import training_marks
 from ..data.versioned import read_versioned
 from .target import Target
 
-MODEL_FORMAT = 2  # adds settings and fields, whose defaults are what format 1 meant
+MODEL_FORMAT = 3  # where a field or setting is absent, its default is what earlier formats meant
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -47,6 +49,7 @@ class Description(BaseModel):
     reading: DataOptions
     graph_size: int = 1  # the mean number of nodes in a training graph, for a graph task
     rounds: list[Round] = []
+    training_marks: list[int] = []
 
     @classmethod
     def of(cls, dataset: Dataset, settings: dict[str, Any], seed: int) -> "Description":
@@ -65,6 +68,7 @@ class Description(BaseModel):
             known_labels=KnownLabels.of(dataset) if settings["label_inputs"] else None,
             reading=dataset.options,
             graph_size=round(np.mean(sizes)),
+            training_marks=training_marks(dataset),
         )
 
 
@@ -90,4 +94,18 @@ def read_model(folder: Path) -> tuple[Description, dict[str, Tensor]]:
 def read_description(folder: Path) -> Description:
     if not (folder / _DESCRIPTION).is_file():
         raise InputError(f"{folder} holds no saved model. Has its search finished?")
-    return read_versioned(folder / _DESCRIPTION, Description, MODEL_FORMAT)
+    description = read_versioned(folder / _DESCRIPTION, Description, MODEL_FORMAT)
+    return _from_format_2(description) if description.format < 3 else description
+
+
+def _from_format_2(description: Description) -> Description:
+    """It was read by the first rules, and of a table's columns stored only the names."""
+    reading, encoding = description.reading, description.encoding
+    kinds: dict[str, Kind] = {name: "number" for name in reading.numeric if name in encoding.names}
+    kinds |= {name: "category" for name in reading.categorical if name in encoding.vocabularies}
+    columns = tuple(
+        Column(name=n, kind=kind, decimal=reading.decimal, fractions=True, grouped=True)
+        for n, kind in kinds.items()
+    )
+    reading = reading.model_copy(update={"rules": 1, "columns": columns})
+    return description.model_copy(update={"format": MODEL_FORMAT, "reading": reading})

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.splits import rank_in_class
+from ..data.groups import rank_in_class
 from .objective import Targets, WeightedItems
 from .target import probabilities
 

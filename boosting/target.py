@@ -35,10 +35,16 @@ class Target(BaseModel):
         return probabilities(scores, self.task)
 
     def predictions(self, outputs: Array) -> Array:
+        """Rows of NaN, which could not be read, give None, or stay NaN in a regression."""
+        values = outputs
         if self.task == "classification":
-            return np.asarray(np.take(self.names, outputs.argmax(axis=1)))
-        values = (outputs > 0.5).astype(np.int64) if self.task == "multitask" else outputs
-        return values[:, 0] if len(self.names) == 1 else values
+            values = np.take(self.names, outputs.argmax(axis=1))[:, None]
+        elif self.task == "multitask":
+            values = (outputs > 0.5).astype(np.int64)
+        if self.task != "regression" and (blank := np.isnan(outputs[:, 0])).any():
+            values = values.astype(object)
+            values[blank] = None
+        return values[:, 0] if values.shape[1] == 1 else values
 
 
 def probabilities(logits: Array, task: Task) -> Array:

@@ -5,8 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .. import data as data_
-from ..data import InputError
+from ..data import DataWarning, InputError
 from . import printing
 
 Flags: TypeAlias = dict[str, Any]
@@ -57,7 +56,7 @@ def predict(flags: Flags, quiet: bool) -> Flags:
     from .. import tuning
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=getattr(data_, "DataWarning", UserWarning))
+        warnings.filterwarnings("ignore", category=DataWarning)
         frame = tuning.predict(**_flattened(flags))
     for note in frame.attrs["notes"]:
         printing.note(note)
@@ -83,6 +82,7 @@ def data(flags: Flags, quiet: bool) -> Flags:
     columns = {
         name: list(getattr(dataset.options, name)) for name in ("label", "numeric", "categorical")
     }
+    columns["dates"] = [c.name for c in dataset.options.columns if c.kind == "date"]
     summary = dataset.summary() | {"columns": columns}
     if not quiet:
         printing.dataset(summary)

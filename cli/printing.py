@@ -130,6 +130,9 @@ def dataset(summary: Mapping[str, Any]) -> None:
     lines = {
         "task": f"{summary['level']} {summary['task']}, scored by {summary['metric']}",
         **{name: f"{summary[name]:,}" for name in ("graphs", "nodes", "edges", "features")},
+        "direction": "used (--undirected drops it)"
+        if summary["directed"]
+        else "none used (see --directed)",
         **{name: listing(names) for name, names in summary["columns"].items() if names},
         "classes" if summary["classes"] else "targets": (
             f"{len(summary['label_names'])}: {listing(summary['label_names'])}"

@@ -2,7 +2,7 @@
 
 from .dataset import Dataset
 from .edges import Carried, Edges, clean_edges
-from .errors import InputError
+from .errors import DataWarning, InputError
 from .features import Categories, Features
 from .labels import Labels
 from .loading import load
@@ -15,6 +15,7 @@ __all__ = [
     "Carried",
     "Categories",
     "DataOptions",
+    "DataWarning",
     "Dataset",
     "Edges",
     "Features",

@@ -3,10 +3,10 @@
 import contextlib
 import json
 import os
-import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,21 @@ import scipy.sparse as sp
 
 from .arrays import Array, digest
 from .dataset import Dataset
+from .edge_values import EdgeValues
 from .edges import Edges
 from .features import Categories, Features
+from .files import replacing
 from .labels import Labels
 from .options import DataOptions
-from .splits import PARTS, Split
+from .rows import Rows
+from .splits import Split
 
 _WORTH_CACHING_SECONDS = 0.5
+_AFTER_READING = ("metric", "split_seed", "positive")  # so their variations share one entry
+_KINDS = {
+    kind.__name__: kind
+    for kind in (Dataset, Edges, EdgeValues, Features, Categories, Labels, Rows, Split)
+}
 
 
 def cache_folder() -> Path:
@@ -34,17 +42,19 @@ def cache_folder() -> Path:
 def cached(source: Path | str, options: DataOptions, read: Callable[[], Dataset]) -> Dataset:
     """`read()`, or its earlier result. A cache that cannot be used only costs time."""
     origin = source.resolve() if isinstance(source, Path) else source
-    # Anything that changes only after reading is left out, so those variations share one entry.
-    reading = options.model_dump_json(exclude={"metric", "split_seed"})
-    name = f"{digest(str(origin), reading)}.npz"
-    readers = Path(__file__).parent.rglob("*.py")
+    name = f"{digest(str(origin), options.model_dump_json(exclude=set(_AFTER_READING)))}.npz"
     files = [origin, *origin.glob("*"), *origin.glob("*/**/*")] if isinstance(origin, Path) else []
-    stamp = digest(*(_state(file) for file in sorted([*files, *readers]) if file.is_file()))
+    files += [Path(file).expanduser().resolve() for file in (options.nodes, options.edges) if file]
+    files += Path(__file__).parent.rglob("*.py")
+    stamp = digest(*(_state(file) for file in sorted(files) if file.is_file()))
     with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return _restore(cache_folder() / "parsed" / name, stamp)
+        dataset = _restore(cache_folder() / "parsed" / name, stamp)
+        current = {name: getattr(options, name) for name in _AFTER_READING}
+        return replace(dataset, options=dataset.options.model_copy(update=current))
     started = time.perf_counter()
     dataset = read()
-    if time.perf_counter() - started > _WORTH_CACHING_SECONDS:
+    # Data to predict is seldom read twice, and each new file would leave an entry behind.
+    if time.perf_counter() - started > _WORTH_CACHING_SECONDS and not options.predicting:
         with contextlib.suppress(OSError):
             _store(dataset, cache_folder() / "parsed" / name, stamp)
     return dataset
@@ -56,60 +66,52 @@ def _state(file: Path) -> str:
 
 
 def _store(dataset: Dataset, path: Path, stamp: str) -> None:
-    features, numeric = dataset.features, dataset.features.numeric
-    header = {
-        "stamp": stamp,
-        "fields": {key: getattr(dataset, key) for key in ("level", "metric")},
-        "notes": dataset.notes,
-        "options": dataset.options.model_dump(),
-        "ids": None if dataset.ids is None else dataset.ids.tolist(),
-        "labels": [dataset.labels.task, dataset.labels.names],
-        "names": features.names,
-        "shape": numeric.shape,
-        "categorical": [[column.name, column.values] for column in features.categorical],
-        "splits": len(dataset.splits),
-    }
-    arrays: dict[str, Any] = {
-        "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-        "offsets": dataset.edges.offsets,
-        "neighbours": dataset.edges.neighbours,
-        "graph_offsets": dataset.edges.graph_offsets,
-        "labels": dataset.labels.values,
-        **{f"codes{i}": column.codes for i, column in enumerate(features.categorical)},
-        **{f"{p}{i}": s.parts[p] for i, s in enumerate(dataset.splits) for p in PARTS},
-    }
-    if sp.issparse(numeric):
-        arrays |= {"data": numeric.data, "indices": numeric.indices, "indptr": numeric.indptr}
-    else:
-        arrays["dense"] = numeric
+    arrays: dict[str, Any] = {"stamp": np.array(stamp)}
+    header = json.dumps(_packed(dataset, arrays))
     path.parent.mkdir(mode=0o700, exist_ok=True)  # users' data may be private
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        np.savez(Path(scratch) / path.name, **arrays)
-        (Path(scratch) / path.name).replace(path)
+    with replacing(path) as new:
+        np.savez(new, header=np.frombuffer(header.encode(), np.uint8), **arrays)
 
 
 def _restore(path: Path, stamp: str) -> Dataset:
     with np.load(path, allow_pickle=False) as file:
-        header = json.loads(file["header"].tobytes())
-        if header["stamp"] != stamp:
+        if file["stamp"] != stamp:
             raise ValueError("the source has changed")
-        arrays: dict[str, Array] = dict(file)
-    numeric = arrays.get("dense")
-    if numeric is None:
-        parts = (arrays["data"], arrays["indices"], arrays["indptr"])
-        numeric = sp.csr_array(parts, tuple(header["shape"]))
-    categorical = tuple(
-        Categories(name, arrays[f"codes{i}"], tuple(values))
-        for i, (name, values) in enumerate(header["categorical"])
-    )
-    task, label_names = header["labels"]
-    return Dataset(
-        Edges(arrays["offsets"], arrays["neighbours"], arrays["graph_offsets"]),
-        Features(numeric, tuple(header["names"]), categorical),
-        Labels(task, arrays["labels"], tuple(label_names)),
-        splits=tuple(Split(*(arrays[f"{p}{i}"] for p in PARTS)) for i in range(header["splits"])),
-        ids=None if header["ids"] is None else np.array(header["ids"], object),
-        notes=tuple(header["notes"]),
-        options=DataOptions(**header["options"]),
-        **header["fields"],
-    )
+        dataset: Dataset = _unpacked(json.loads(file["header"].tobytes()), file)
+    return dataset
+
+
+def _packed(value: Any, arrays: dict[str, Any]) -> Any:
+    """The value as JSON, with its arrays moved to `arrays`. Unlike a pickle, it can run nothing."""
+    if is_dataclass(value):
+        parts = {field.name: _packed(getattr(value, field.name), arrays) for field in fields(value)}
+        return [type(value).__name__, parts]
+    if sp.issparse(value):
+        return ["csr", _packed(((value.data, value.indices, value.indptr), value.shape), arrays)]
+    if isinstance(value, DataOptions):
+        return ["options", value.model_dump(mode="json")]
+    if isinstance(value, tuple):
+        return ["tuple", [_packed(each, arrays) for each in value]]
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype == object:
+        return ["texts", value.tolist()]
+    arrays[name := f"array{len(arrays)}"] = value
+    return ["array", name]
+
+
+def _unpacked(packed: Any, arrays: Mapping[str, Array]) -> Any:
+    match packed:
+        case ["csr", parts]:
+            return sp.csr_array(*_unpacked(parts, arrays))
+        case ["options", values]:
+            return DataOptions(**values)
+        case ["tuple", parts]:
+            return tuple(_unpacked(each, arrays) for each in parts)
+        case ["texts", texts]:
+            return np.array(texts, object)
+        case ["array", name]:
+            return arrays[name]
+        case [kind, parts]:
+            return _KINDS[kind](**{name: _unpacked(each, arrays) for name, each in parts.items()})
+    return packed

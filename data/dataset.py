@@ -15,6 +15,7 @@ from .features import Features
 from .labels import Labels
 from .metrics import Metric, check_metric, default_metric, metric_for
 from .options import DataOptions
+from .rows import Rows
 from .splits import Split
 
 Level: TypeAlias = Literal["node", "graph"]
@@ -24,8 +25,24 @@ Level: TypeAlias = Literal["node", "graph"]
 class Dataset:
     """One graph or many, with a label for each item. Items are nodes or graphs, by `level`.
 
-    `splits` holds the source's own splits; after `load` it holds only the one in use. `notes`
-    says what reading changed or left out, and `options` how to read more data of the same kind.
+    Get one from `load`.
+
+    Attributes:
+        edges: The graphs, packed side by side.
+        features: The nodes' numbers and categories as they were read, before any scaling.
+        labels: Each item's class or targets.
+        level: Whether items are nodes or graphs.
+        splits: The source's own splits. After `load` it holds only the one in use, `split`.
+        metric: The name of the score, such as `accuracy`.
+        ids: The source's own id for each item, if it has any.
+        notes: What reading changed, left out or found suspect.
+        name: What reports call the data.
+        options: How to read more data of the same kind.
+
+    Example:
+        >>> dataset = load("demo")
+        >>> dataset.labels.names, len(dataset.split.test)
+        ((0, 1, 2), 180)
     """
 
     edges: Edges
@@ -38,6 +55,9 @@ class Dataset:
     notes: tuple[str, ...] = ()
     name: str = "dataset"
     options: DataOptions = field(default_factory=DataOptions)
+    groups: Array | None = None  # items with one number must share a part of any split
+    smiles: Array | None = None  # for each item, where they are molecules
+    rows: Rows | None = None  # only in a table that was read to be predicted
 
     def __post_init__(self) -> None:
         counts = {
@@ -61,7 +81,9 @@ class Dataset:
     @property
     def split(self) -> Split:
         if not self.splits:
-            raise InputError(f"{self.name} has no split. Read it with gnnboost.data.load.")
+            raise InputError(
+                f"{self.name} has no split: it has too few labels, or was not read with load."
+            )
         return self.splits[0]
 
     @property
@@ -77,7 +99,7 @@ class Dataset:
     @property
     def output_names(self) -> tuple[str | int, ...]:
         """The classes or targets that a model has an output for."""
-        return self.labels.names
+        return self.labels.learned
 
     @property
     def mini_batched(self) -> bool:
@@ -99,7 +121,7 @@ class Dataset:
         dataset = replace(self, splits=(split,), metric=metric)
         vars(dataset)["fingerprint"] = self.fingerprint  # no split changes it, so hash only once
         for part in ("validation", "test"):
-            blank = np.zeros((len(split.parts[part]), len(self.labels.names)))
+            blank = np.zeros((len(split.parts[part]), len(self.output_names)))
             if np.isnan(dataset.scorer(self.labels.values[split.parts[part]], blank)):
                 raise InputError(
                     f"{metric} is undefined on the {part} part, which holds a single class. "
@@ -111,6 +133,14 @@ class Dataset:
         """The dataset's metric on one part of the split, given outputs for all items."""
         items = self.split.parts[part]
         return self.scorer(self.labels.values[items], outputs[items])
+
+    def of_items(self, values: Array) -> Array | None:
+        """The nodes' values as one for each item, or None if they differ within a graph."""
+        if self.level == "node":
+            return values
+        firsts = values[self.edges.graph_offsets[:-1]]
+        same = np.array_equal(np.repeat(firsts, self.edges.sizes), values, equal_nan=True)
+        return firsts if same else None
 
     def graphs_of(self, items: Array) -> Array:
         """The graphs that are, or that hold, these items."""
@@ -129,9 +159,11 @@ class Dataset:
             *((numeric.indptr, numeric.indices, numeric.data) if sparse else (numeric,)),
             *(column.codes for column in categorical),
             self.labels.values,
+            *([self.edges.values.fingerprint] if self.edges.values else []),
         )
 
     def summary(self) -> dict[str, Any]:
+        split = self.splits[0] if self.splits else None
         classified = self.labels.task == "classification"
         return {
             "name": self.name,
@@ -141,13 +173,15 @@ class Dataset:
             "graphs": self.edges.graphs,
             "nodes": self.edges.nodes,
             "edges": len(self.edges.neighbours) // 2,
+            "directed": self.edges.directed,
             "features": self.features.count,
+            "edge_features": self.edges.values.features.count if self.edges.values else 0,
             "classes": len(self.labels.names) if classified else None,
             "label_names": list(self.labels.names),
             "positive": self.labels.positive,
             "unlabelled": int((~self.labels.known).sum()),
-            "split": {name: len(part) for name, part in self.split.parts.items()},
+            "split": {name: len(part) for name, part in split.parts.items()} if split else {},
             "fingerprint": self.fingerprint,
-            "split_fingerprint": self.split.fingerprint,
+            "split_fingerprint": split and split.fingerprint,
             "notes": list(self.notes),
         }

@@ -11,8 +11,10 @@ from .arrays import Array, Matrix, offsets_of
 from .dataset import Dataset
 from .errors import InputError, listing
 from .features import Categories, Features, compact, dense, stored_values
+from .novelty import Ranges, unseen_notes
 from .ramps import quantile_knots, ramps, require_room_for_ramps
 from .ranks import normal_scores, rank_knots
+from .spelling import find_spellings
 
 Scaling: TypeAlias = Literal["none", "standard", "quantile", "rank", "row-sum", "row-norm"]
 
@@ -35,6 +37,10 @@ class Encoding(BaseModel):
     knots: list[list[float]] = []  # for each column, under quantile or rank scaling
     gapped: list[int]  # columns that get a second, 0-or-1 column saying "missing"
     vocabularies: dict[str, list[str]]
+    fills: list[float] = []  # for gaps, where centring does not put them at the mean; else 0
+    ranges: Ranges = Ranges()
+    # Of a table's own columns where a block of words follows them, whose scaling would not suit.
+    beside_words: "Encoding | None" = None
 
     @classmethod
     def fit(cls, dataset: Dataset, scaling: Scaling) -> "Encoding":
@@ -43,6 +49,10 @@ class Encoding(BaseModel):
     @classmethod
     def of(cls, features: Features, nodes: Array, scaling: Scaling) -> "Encoding":
         """Fitted to these rows of the features."""
+        if 0 < len(features.names) < features.numeric.shape[1]:
+            named, words = _named_and_words(features)
+            beside = cls.of(named, nodes, "standard")
+            return cls.of(words, nodes, scaling).model_copy(update={"beside_words": beside})
         numeric = features.numeric[nodes]
         centres = spreads = np.empty(0)
         gaps = _gaps(numeric)
@@ -50,6 +60,8 @@ class Encoding(BaseModel):
         centred = scaling == "standard" and not (sp.issparse(numeric) and numeric.shape[1] > 256)
         if scaling == "standard":
             centres, spreads = _moments(numeric, gaps)
+        # Words have no gaps, and a mean for each would only swell the saved model.
+        fills = not centred and (features.names or gaps.sum() or numeric.shape[1] <= 256)
         knots = []
         if scaling in ("quantile", "rank"):
             require_room_for_ramps(*features.numeric.shape)
@@ -64,6 +76,8 @@ class Encoding(BaseModel):
             centred=centred,
             knots=knots,
             gapped=np.flatnonzero(gaps.sum(axis=0)).tolist(),
+            fills=_moments(numeric, gaps)[0].tolist() if fills else [],
+            ranges=Ranges.of(features),
             vocabularies={c.name: _vocabulary(c, nodes) for c in features.categorical},
         )
 
@@ -73,6 +87,12 @@ class Encoding(BaseModel):
 
     def apply(self, features: Features) -> Matrix:
         """Scaled numbers, then their gap flags, then one-hot categories; all ones if none."""
+        if self.beside_words:
+            named, words = _named_and_words(features)
+            return join_columns([self.beside_words.apply(named), self._applied(words)])
+        return self._applied(features)
+
+    def _applied(self, features: Features) -> Matrix:
         self.check_columns(features)
         if self.featureless:
             return np.ones((features.numeric.shape[0], 1), np.float32)
@@ -92,18 +112,14 @@ class Encoding(BaseModel):
         codes = [_recoded(columns[name], known) for name, known in self.vocabularies.items()]
         return one_hot(codes, [len(known) for known in self.vocabularies.values()])
 
-    def unseen(self, features: Features) -> list[str]:
-        """A note for each categorical column with values that training never saw."""
-        notes = []
-        for column in features.categorical:
-            known = self.vocabularies.get(column.name, column.values)
-            if new := sorted(set(column.values) - set(known)):
-                notes.append(
-                    f"{column.name} values not seen in training, read as missing: {listing(new)}"
-                )
-        return notes
+    def notes(self, features: Features, dates: set[str]) -> list[str]:
+        """What in these features is unlike the training data. Later `dates` are to be expected."""
+        ranges = (self.beside_words or self).ranges
+        return unseen_notes(features, self.vocabularies) + ranges.notes(features, dates)
 
     def _scaled(self, numeric: Matrix) -> Matrix:
+        if self.fills:
+            numeric = _without_gaps(numeric, np.array(self.fills, np.float32))
         if self.knots:
             return (normal_scores if self.scaling == "rank" else ramps)(dense(numeric), self.knots)
         centres, spreads = np.array([self.centres, self.spreads], np.float32)
@@ -170,11 +186,20 @@ def _gaps(numeric: Matrix) -> Matrix:
     return sp.csr_array((np.isnan(numeric.data), numeric.indices, numeric.indptr), numeric.shape)
 
 
-def _without_gaps(numeric: Matrix) -> Matrix:
-    if np.isnan(stored_values(numeric)).any():
+def _without_gaps(numeric: Matrix, fills: Array | None = None) -> Matrix:
+    """The matrix with each column's gaps filled with its value in `fills`, or else with 0."""
+    gaps = np.isnan(stored_values(numeric))
+    if gaps.any():
+        columns = numeric.indices[gaps] if sp.issparse(numeric) else gaps.nonzero()[1]
         numeric = numeric.copy()
-        np.nan_to_num(stored_values(numeric), copy=False)
+        stored_values(numeric)[gaps] = 0 if fills is None else fills[columns]
     return numeric
+
+
+def _named_and_words(features: Features) -> tuple[Features, Features]:
+    numeric, count = features.numeric, len(features.names)
+    named = Features(compact(numeric[:, :count]), features.names)
+    return named, Features(numeric[:, count:], (), features.categorical)
 
 
 def _moments(numeric: Matrix, gaps: Matrix) -> tuple[Array, Array]:
@@ -194,6 +219,5 @@ def _vocabulary(column: Categories, nodes: Array) -> list[str]:
 
 def _recoded(column: Categories, vocabulary: list[str]) -> Array:
     """Codes into `vocabulary`, with -1 for missing values and those that training never saw."""
-    position = {value: code for code, value in enumerate(vocabulary)}
-    codes = np.array([*(position.get(value, -1) for value in column.values), -1], np.int32)
+    codes = np.append(find_spellings(column.values, vocabulary), np.int32(-1))
     return codes.take(column.codes)

@@ -13,6 +13,10 @@ class InputError(ValueError):
     """Data, a setting or an option cannot be used. The message names the place and the cause."""
 
 
+class DataWarning(UserWarning):
+    """Data to predict is unlike the training data, or some of it could not be read."""
+
+
 class TrainingError(RuntimeError):
     """Training failed, or failed too often for the command to go on."""
 

@@ -27,14 +27,14 @@ class Categories:
         import pandas as pd
 
         codes, values = pd.factorize(column, sort=True)
-        return cls(name, codes.astype(np.int32), tuple(str(int(value)) for value in values))
+        return cls(name, codes.astype(np.int32), tuple(f"{value:.15g}" for value in values))
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """`numeric` is float32 with a row for each node and NaN in gaps; it may have no columns.
 
-    `names` is empty where the source does not name its numeric columns.
+    `names` are those of the first numeric columns. Any others, such as words, have none.
     """
 
     numeric: Matrix
@@ -78,7 +78,8 @@ class Features:
     def bag_of_words(self) -> bool:
         """Whether the numbers look like counts over a vocabulary: many, mostly 0, none negative."""
         nodes, columns = self.numeric.shape
-        values = stored_values(self.numeric)
+        named = len(self.names) if len(self.names) < columns else 0
+        values = stored_values(self.numeric[:, named:] if named else self.numeric)
         mostly_zero = np.count_nonzero(values) < 0.5 * nodes * columns
         return bool(columns >= 50 and mostly_zero and (values >= 0).all())
 

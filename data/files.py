@@ -44,6 +44,8 @@ def write_csv(columns: Mapping[str, Any], path: Path) -> None:
         return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
 
     names = inert(pa.array(list(columns))).to_pylist()
-    table = pa.table([inert(pa.array(column)) for column in columns.values()], names)
+    table = pa.table(
+        [inert(pa.array(column, from_pandas=True)) for column in columns.values()], names
+    )
     with replacing(path) as new:
         pyarrow.csv.write_csv(table, new)

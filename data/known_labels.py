@@ -1,13 +1,16 @@
 """Training labels as inputs, for node tasks whose graph says more than their features."""
 
+from itertools import chain
+
 import numpy as np
 import scipy.sparse as sp
 from pydantic import BaseModel
 
-from .arrays import Array, Matrix
+from .arrays import Matrix
 from .dataset import Dataset
 from .encoding import Inputs, one_hot
 from .errors import InputError
+from .spelling import find_spellings
 
 _SAMPLED_EDGES = 200
 
@@ -33,21 +36,20 @@ class KnownLabels(BaseModel):
         )
 
     def appended_to(self, matrix: Matrix, dataset: Dataset) -> Inputs:
-        position = {name: node for node, name in enumerate(dataset.item_ids)}
-        self._check_same_graph(dataset, position)
-        codes: Array = np.full(dataset.items, -1)
-        for name, label in zip(self.ids, self.classes, strict=True):
-            if name in position:
-                codes[position[name]] = label
+        ids = dataset.item_ids.tolist()
+        nodes, codes = find_spellings(self.ids, ids), np.full(dataset.items, -1)
+        codes[nodes[nodes >= 0]] = np.array(self.classes)[nodes >= 0]
+        # A graph whose own labels agree is the same one, however many edges it has lost.
+        if not np.array_equal(codes[codes >= 0], dataset.labels.values[codes >= 0]):
+            self._check_same_graph(dataset, ids)
         blocks = [sp.csr_array(matrix), one_hot([codes], [self.class_count])]
         return Inputs(sp.hstack(blocks, format="csr", dtype=np.float32), shows_labels=True)
 
-    def _check_same_graph(self, dataset: Dataset, position: dict[str, int]) -> None:
+    def _check_same_graph(self, dataset: Dataset, ids: list[str]) -> None:
         """Another graph may reuse the ids, and would then be handed labels that are not its own."""
-        adjacency = dataset.edges.matrix()
-        pairs = [(a, b) for a, b in self.sampled_edges if a in position and b in position]
-        found = sum(bool(adjacency[position[a], position[b]]) for a, b in pairs)
-        if self.sampled_edges and 2 * found <= len(pairs):
+        ends = find_spellings(chain.from_iterable(self.sampled_edges), ids).reshape(-1, 2)
+        pairs, adjacency = ends[(ends >= 0).all(axis=1)], dataset.edges.matrix()
+        if self.sampled_edges and 2 * sum(bool(adjacency[a, b]) for a, b in pairs) <= len(pairs):
             raise InputError(
                 "This model predicts from the known labels of the graph it was trained on, and "
                 f"{dataset.name} is another graph. Train on it, or with label_inputs=false."

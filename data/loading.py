@@ -3,61 +3,89 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias, Unpack
 
 from . import catalogue, tables
 from .cache import cached
 from .dataset import Dataset
 from .errors import InputError, suggestion, validated
-from .options import DataOptions
-from .readers import images, npz, objects, ogb, planetoid, superpixels, tu, zinc
-from .splits import choose_split
+from .options import DataOptions, Reading
+from .partition import partitioned
+from .readers import images, networks, npz, objects, ogb, planetoid, superpixels, tu, zinc
 
-_FORMATS: tuple[ModuleType, ...] = (planetoid, npz, tu, ogb, zinc, superpixels, tables, images)
-_DEFAULT_RATIOS = {"node": "60/20/20", "graph": "80/10/10"}
-_TABLE_OPTIONS = ("label", "id", "source", "target", "smiles", "ignore", "numeric", "categorical")
+# A name or a path; pandas frames; DGL, PyG or NetworkX graphs; or a `Dataset`.
+Source: TypeAlias = str | os.PathLike[str] | Dataset | object
+
+_FORMATS: tuple[ModuleType, ...] = (
+    planetoid, npz, tu, ogb, zinc, superpixels, tables, networks, images,
+)  # fmt: skip
+_FIELD_OPTIONS = ("label", "ignore", "numeric", "categorical")
+_TABLE_OPTIONS = (*_FIELD_OPTIONS, "nodes", "edges", "id", "source", "target", "smiles", "group")
 
 
-def load(data: Any, /, **options: Any) -> Dataset:
-    """Read a dataset by name, by path, or from DGL, PyG or pandas objects.
+def load(data: Source, /, **options: Unpack[Reading]) -> Dataset:
+    """Read data of any kind into a checked dataset with its split.
 
-    `options` are the fields of `DataOptions`. Raises `InputError` for anything unusable.
+    Args:
+        data: A dataset's name, such as `cora`; a file or folder; a frame of molecules, or node,
+            edge and perhaps graph frames in a tuple; DGL, PyG or NetworkX graphs; or a `Dataset`.
+        **options: How to read it, such as `label`, `ignore`, `split` and `metric`. `docs/data.md`
+            describes them all.
+
+    Returns:
+        The dataset. Its `notes` say what reading changed, left out or found suspect.
+
+    Raises:
+        InputError: The data cannot be used, or could be read in two ways. The message names the
+            place and the cause.
+
+    Example:
+        >>> len(load("demo", split="70/15/15").split.train)
+        630
     """
-    chosen = validated(DataOptions, options)
-    named = isinstance(data, str | os.PathLike)
-    with _blamed_on(os.fspath(data) if named else "The data"):
-        dataset = _read_named(os.fspath(data), chosen) if named else _read_object(data, chosen)
-        dataset = replace(dataset, metric=chosen.metric or dataset.metric)
-        if chosen.predicting:
-            return dataset
-        usual = "0" if dataset.splits else _DEFAULT_RATIOS[dataset.level]
-        recipe = dataset.options.split or usual
-        split = choose_split(recipe, dataset.splits, dataset.labels, chosen.split_seed)
-        # The recipe is spent: loading the result again must keep its split.
-        spent = dataset.options.model_copy(update={"split": None})
-        return replace(dataset, options=spent).with_split(split)
+    return read(data, validated(DataOptions, options))
+
+
+def read(data: Source, options: DataOptions) -> Dataset:
+    name = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    with _blamed_on(name or "The data"):
+        dataset = _read_object(data, options) if name is None else _read_named(name, options)
+        dataset = replace(dataset, metric=options.metric or dataset.metric)
+        return dataset if options.predicting else partitioned(_direction_settled(dataset, options))
+
+
+def _direction_settled(dataset: Dataset, options: DataOptions) -> Dataset:
+    """Data to predict is then read the same way, whatever it suggests itself."""
+    directed = dataset.edges.directed
+    if options.directed not in (None, directed):
+        raise InputError(f"these edges can only be read as {'un' * (not directed)}directed.")
+    return replace(dataset, options=dataset.options.model_copy(update={"directed": directed}))
 
 
 def _read_object(data: Any, options: DataOptions) -> Dataset:
     if isinstance(data, Dataset):
         _refuse_table_options(options)
-        return replace(data, options=data.options.model_copy(update={"split": options.split}))
+        changes = {name: getattr(options, name) for name in ("split", "split_seed", "positive")}
+        rules = min(options.rules, data.options.rules)
+        return replace(data, options=data.options.model_copy(update=changes | {"rules": rules}))
     if tables.are_frames(data):
         return tables.read_frames(data, options)
-    _refuse_table_options(options, but="label")
-    return replace(objects.read(data, options), options=options)
+    if networks.are_graphs(data):
+        return networks.read_graphs(data, options)
+    _refuse_table_options(options, but=_FIELD_OPTIONS)
+    return objects.read(data, options)
 
 
 def _read_named(text: str, options: DataOptions) -> Dataset:
     path = Path(text).expanduser()
     name = catalogue.spelling(text)
     # What is on disk comes first, but a folder that only shares a dataset's name does not.
-    if found := _format_of(path):
+    if found := (tables, path) if options.edges and path.exists() else _format_of(path):
         name = path.resolve().name if path.is_dir() else path.name.partition(".")[0]
     elif name in catalogue.GENERATED:
         _refuse_table_options(options)
@@ -71,7 +99,7 @@ def _read_named(text: str, options: DataOptions) -> Dataset:
         raise InputError(_why_unreadable(path))
 
     reader, path = found
-    if reader is tables:
+    if reader in (tables, networks):  # whose columns may give the split
         return replace(cached(path, options, lambda: reader.read(path, options)), name=name)
     _refuse_table_options(options)
     unsplit = options.model_copy(update={"split": None})
@@ -93,7 +121,7 @@ def _why_unreadable(path: Path) -> str:
     if path.exists():
         return (
             "not a format that gnnboost reads. It reads node and edge tables, SMILES tables, "
-            "Planetoid, TU and OGB folders, .npz graphs and images."
+            "SDF, GraphML, GML, Planetoid, TU and OGB folders, .npz graphs and images."
         )
     if len(path.parts) > 1 or path.suffix:
         return "no such file or folder."
@@ -101,10 +129,10 @@ def _why_unreadable(path: Path) -> str:
     return f"no such file, folder or dataset. {suggestion(path.name, names)}"
 
 
-def _refuse_table_options(options: DataOptions, but: str = "") -> None:
+def _refuse_table_options(options: DataOptions, but: Sequence[str] = ()) -> None:
     for name in _TABLE_OPTIONS:
-        if getattr(options, name) and name != but and not options.predicting:
-            raise InputError(f"'{name}' chooses a table's column, and this is not a table.")
+        if getattr(options, name) and name not in but and not options.predicting:
+            raise InputError(f"'{name}' is an option for tables, and this is not a table.")
 
 
 @contextmanager

@@ -97,7 +97,7 @@ METRICS = {
 
 def metric_for(name: str, names: Sequence[str | int], positive: str | int | None) -> Metric:
     """The metric that looks for the class `positive` among `names`, or else for the second."""
-    return replace(METRICS[name], positive=1 if positive is None else names.index(positive))
+    return replace(METRICS[name], positive=names.index(positive) if positive in names else 1)
 
 
 def check_metric(name: str, task: Task) -> None:

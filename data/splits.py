@@ -8,13 +8,14 @@ import numpy as np
 
 from .arrays import Array, digest
 from .errors import InputError
+from .groups import deal, rank_in_class
 from .labels import Labels
 
+DEFAULT_SHARES = {"node": (60, 20, 20), "graph": (80, 10, 10)}
 PARTS = ("train", "validation", "test")
 _RATIOS = re.compile(r"(\d*\.?\d+)\s*[/,]\s*(\d*\.?\d+)\s*[/,]\s*(\d*\.?\d+)")
 _PER_CLASS = re.compile(r"(\d+)(?:/(\d+))?-per-class")
 _VALIDATION_PER_CLASS = 30
-_VALIDATION_SHARE_IN_FOLDS = 0.125
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +37,16 @@ class Split:
         return dict(zip(PARTS, (self.train, self.validation, self.test), strict=True))
 
     @property
+    def items(self) -> Array:
+        return np.concatenate([self.train, self.validation, self.test])
+
+    @property
     def fingerprint(self) -> str:
         return digest(*self.parts.values())
 
     def labelled(self, labels: Labels) -> "Split":
         """The split without its unlabelled items. Refuses overlapping and empty parts."""
-        joined = np.concatenate(list(self.parts.values()))
+        joined = self.items
         if len(joined) and (joined.min() < 0 or joined.max() >= len(labels.values)):
             raise InputError(f"the split names an item outside 0 to {len(labels.values) - 1:,}.")
         if len(repeated := np.flatnonzero(np.bincount(joined) > 1)):
@@ -62,7 +67,9 @@ def names_a_recipe(text: str) -> bool:
     return bool(text.isdigit() or _RATIOS.fullmatch(text) or _PER_CLASS.fullmatch(text))
 
 
-def choose_split(recipe: str, own: Sequence[Split], labels: Labels, seed: int) -> Split:
+def choose_split(
+    recipe: str, own: Sequence[Split], labels: Labels, seed: int, groups: Array | None = None
+) -> Split:
     """The split that `recipe` names: `2` of the dataset's own, `60/20/20` or `20-per-class`."""
     random = np.random.default_rng(seed)
     items = np.flatnonzero(labels.known)
@@ -76,55 +83,40 @@ def choose_split(recipe: str, own: Sequence[Split], labels: Labels, seed: int) -
         shares = np.array(match.groups(), float)
         if not np.isclose(shares.sum(), [1, 100]).any():
             raise InputError(f"the parts of split {recipe} must add up to 100 or to 1.")
-        return Split.of(*_deal(items, labels, shares / shares.sum(), random))
+        return Split.of(*deal(items, labels, groups, shares / shares.sum(), random))
     if match := _PER_CLASS.fullmatch(recipe):
-        return _per_class(labels, int(match[1]), int(match[2] or _VALIDATION_PER_CLASS), random)
+        counts = int(match[1]), int(match[2] or _VALIDATION_PER_CLASS)
+        return _without_parted(_per_class(labels, *counts, random), groups)
     raise InputError(
         f"'{recipe}' is not a split. Give ratios (60/20/20), a count (20-per-class), "
         "the number of one of the data's own splits, or a table's column."
     )
 
 
-def cross_validation_folds(split: Split, labels: Labels, count: int, seed: int) -> list[Split]:
-    """Cross-validation: every item of the split is tested once, in one of `count` folds."""
-    random = np.random.default_rng(seed)
-    items = np.sort(np.concatenate(list(split.parts.values())))
-    shares = np.array([1 - _VALIDATION_SHARE_IN_FOLDS, _VALIDATION_SHARE_IN_FOLDS])
-    return [
-        Split.of(*_deal(np.setdiff1d(items, fold), labels, shares, random), fold)
-        for fold in _folds(items, labels, count, random)
-    ]
+def by_time(times: Array, labels: Labels, shares: Sequence[float]) -> Split:
+    """The earliest items train and the latest test. Items of one moment share a part."""
+    dated = labels.known & ~np.isnan(times)
+    moments, counts = np.unique(times[dated], return_counts=True)
+    if len(moments) < len(PARTS):
+        raise InputError("a split by time needs labelled items at three or more different times.")
+    reached = np.cumsum(counts) / counts.sum()
+    first, second = (
+        int(np.abs(reached - end).argmin()) for end in np.cumsum(shares)[:2] / sum(shares)
+    )
+    first = min(first, len(moments) - 3)
+    second = min(max(second, first + 1), len(moments) - 2)
+    part = np.digitize(times, moments[[first, second]], right=True)
+    return Split.of(*(dated & (part == index) for index in range(3)))
 
 
-def validation_folds(split: Split, labels: Labels, count: int, seed: int) -> list[Split]:
-    """Folds for a search: the test part stays out, and every other item validates once."""
-    items = np.union1d(split.train, split.validation)
-    folds = _folds(items, labels, count, np.random.default_rng(seed))
-    return [Split.of(np.setdiff1d(items, fold), fold, split.test) for fold in folds]
-
-
-def _folds(items: Array, labels: Labels, count: int, random: np.random.Generator) -> list[Array]:
-    if not 2 <= count <= len(items):
-        raise InputError(f"folds must be from 2 to the {len(items):,} labelled items, not {count}.")
-    return _deal(items, labels, np.full(count, 1 / count), random)
-
-
-def _deal(items: Array, labels: Labels, shares: Array, random: np.random.Generator) -> list[Array]:
-    """Shuffled parts of the given shares, with each class spread over them in proportion."""
-    items = random.permutation(items)
-    if labels.task == "classification":
-        classes = labels.values[items]
-        # Each class is spaced evenly along one line, starting at 0 so that it reaches training.
-        along = rank_in_class(classes) / np.bincount(classes)[classes]
-        items = items[np.argsort(along, kind="stable")]
-    return np.split(items, np.round(np.cumsum(shares)[:-1] * len(items)).astype(int))
-
-
-def rank_in_class(classes: Array) -> Array:
-    order = np.argsort(classes, kind="stable")
-    ranks = np.empty(len(classes), np.int64)
-    ranks[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
-    return ranks
+def _without_parted(split: Split, groups: Array | None) -> Split:
+    """The split without the items whose group is in an earlier part."""
+    if groups is None:
+        return split
+    parts = [split.train]
+    for part in (split.validation, split.test):
+        parts.append(part[~np.isin(groups[part], groups[np.concatenate(parts)])])
+    return Split(*parts)
 
 
 def _per_class(labels: Labels, train: int, validation: int, random: np.random.Generator) -> Split:

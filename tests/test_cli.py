@@ -168,7 +168,7 @@ def test_a_sweep_starts_at_the_test_score_and_refuses_another_split(cli, tmp_pat
     trained = json.loads(cli("train", "--out", tmp_path, *data, *settings)[1])
     whole, bare = json.loads(cli("sweep", tmp_path, *data, "--shares", "0,1")[1])["points"]
     assert whole["test"] == trained["test"] > bare["test"] + 0.1
-    assert "another split" in cli("sweep", tmp_path, "--data", "demo")[2]
+    assert "another split" in cli("sweep", tmp_path, *data, "--split-seed", 1)[2]
 
 
 def test_the_tutorial_runs_as_written(tmp_path):

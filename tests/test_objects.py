@@ -51,6 +51,7 @@ def test_a_pyg_dataset_and_sparse_features():
     assert load(data).fingerprint == dense.fingerprint
     with pytest.raises(InputError, match="all of train_mask"):
         load(KarateClub())
+    assert len(load(KarateClub(), split="50/25/25").split.train) == 17
 
 
 def test_new_graphs_need_no_labels():

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from samples import toy
 
 from gnnboost.data import InputError, Labels, Split, load
-from gnnboost.data.splits import choose_split, cross_validation_folds, validation_folds
+from gnnboost.data.folds import search_folds, training_folds
+from gnnboost.data.splits import choose_split
 
 
 @given(st.lists(st.integers(1, 60), min_size=2, max_size=5), st.integers(0, 99))
@@ -27,10 +28,10 @@ def test_a_count_for_each_class():
 
 def test_folds_use_each_item_once_and_a_search_never_sees_the_test_part():
     dataset = toy("graphs")
-    folds = cross_validation_folds(dataset.split, dataset.labels, 5, 0)
+    folds = training_folds(dataset, 5, 0).splits
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(dataset.items))
     assert all(dataset.with_split(fold).split.fingerprint == fold.fingerprint for fold in folds)
-    folds = validation_folds(dataset.split, dataset.labels, 3, 0)
+    folds = search_folds(dataset, 3, 0).splits
     validated = np.concatenate([fold.validation for fold in folds])
     assert sorted(validated) == sorted({*range(dataset.items)} - {*dataset.split.test})
 

@@ -104,7 +104,6 @@ def with_line(number, change):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("edges.csv", with_line(4, lambda _: "p9,ghost"), "line 6: target 'ghost' is not in"),
         ("edges.csv", with_line(4, lambda _: ",p9"), "line 6: source is empty"),
         ("edges.csv", lambda text: text.split("\n", 1)[1], "line 1: this is an edge"),
         (
@@ -161,10 +160,9 @@ def test_ids_and_prose_do_not_become_features_unless_asked():
     rows = np.arange(len(nodes))
     nodes = nodes.assign(row=rows, account_id=rows * 977, phone=790_000_000 + rows * 1013)
     nodes = nodes.assign(office_id=rows % 3, remark="it is a long story that is often told")
-    dataset = load((nodes, edges.assign(weight=2.0)))
+    dataset = load((nodes, edges))
     assert dataset.options.numeric == ("height",)
     assert dataset.options.categorical == ("home_town", "office_id")
-    assert any("edge columns dropped" in note and "weight" in note for note in dataset.notes)
     assert load((nodes, edges), numeric="row").options.numeric == ("height", "row")
 
 

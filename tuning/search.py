@@ -12,11 +12,11 @@ from typing import Any
 import yaml
 
 from ..boosting import ResolvedSettings
-from ..boosting.predictor import Source
 from ..data import Dataset, InputError
 from ..data.errors import listing
 from ..data.files import write_whole
 from ..data.folds import search_folds
+from ..data.loading import Source
 from ..store.launch import Launch, launch
 from ..store.trials import open_trials
 from .execution.base import Executor

@@ -11,6 +11,7 @@ import numpy as np
 from ..boosting import Ensemble
 from ..data import Dataset, InputError, load
 from ..data.edge_dropout import cut_edges
+from ..data.options import OF_ONE_FILE
 
 
 def sweep(
@@ -27,13 +28,12 @@ def sweep(
         raise InputError("Shares must be from 0 to 1, and repeats at least 1.")
     ensemble = Ensemble.load(model, device=device)
     description = ensemble.description
-    saved = description.reading.model_dump(exclude={"decimal"}) | {"metric": description.metric}
-    dataset = load(data, **(reading if isinstance(data, Dataset) else saved | reading))
-    if dataset.fingerprint == description.data and dataset.split.fingerprint != description.split:
-        raise InputError(
-            "The model was trained on another split of this data, so some of these test items "
-            "were its training items. Repeat the --split and --split-seed that it was trained with."
-        )
+    saved = description.reading.model_dump(exclude={"columns", *OF_ONE_FILE})
+    options = (
+        reading if isinstance(data, Dataset) else saved | {"metric": description.metric} | reading
+    )
+    dataset = load(data, **options)
+    ensemble.score(dataset)  # refuses another split, which is not recognised once edges are cut
     points = [
         {"removed": float(share), "test": mean(scores), "test_std": pstdev(scores)}
         for share in shares

@@ -6,10 +6,10 @@ from statistics import stdev
 from typing import Any
 
 from ..boosting import Settings
-from ..boosting.predictor import Source
 from ..boosting.runtime import choose_device
 from ..data import InputError
 from ..data.folds import training_folds
+from ..data.loading import Source
 from ..store.launch import launch
 from .execution.inline import Inline
 from .execution.resources import usable_threads

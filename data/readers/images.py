@@ -9,6 +9,7 @@ from ..arrays import Array
 from ..dataset import Dataset
 from ..errors import InputError
 from ..features import Features
+from ..label_rules import labels_from_array
 from ..labels import Labels
 from ..limits import read_unpacked, require_memory
 from ..options import DataOptions
@@ -61,11 +62,15 @@ def from_arrays(images: Array, labels: Array | None, options: DataOptions) -> Da
         features = [_superpixels(image) for image in images]
         ends = [_nearest(each[:, -2:]) for each in features]
     edges, _ = joined_graphs(ends, [len(each) for each in features])
+    found, notes = (
+        (Labels.unknown(len(images)), []) if labels is None else labels_from_array(labels, options)
+    )
     return Dataset(
         edges,
         Features.of(edges.nodes, np.concatenate(features)),
-        Labels.unknown(len(images)) if labels is None else Labels.infer(labels, options.task),
+        found,
         "graph",
+        notes=tuple(notes),
     )
 
 

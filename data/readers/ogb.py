@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
+from ..chemistry import ATOM_COLUMNS, BOND_COLUMNS, coded_features
 from ..dataset import Dataset, Level
-from ..features import Categories, Features
+from ..edges import Carried
+from ..features import Features
+from ..groups import group_codes
+from ..label_rules import labels_from_array
 from ..labels import Labels
 from ..limits import read_unpacked
 from ..options import DataOptions
 from ..splits import Split
-from .common import EDGE_VALUES_DROPPED, number_rows, packed_edges
+from .common import bonds, carried, number_rows, packed_edges
 
-ATOM_COLUMNS = (
-    "element", "chirality", "degree", "charge", "hydrogens", "radicals", "hybridisation",
-    "aromatic", "in_ring",
-)  # fmt: skip
 _METRICS = {"rocauc": "roc-auc", "ap": "average-precision", "rmse": "rmse", "acc": "accuracy"}
 
 
@@ -44,30 +44,61 @@ def read(path: Path, options: DataOptions) -> Dataset:
     raw = path / "raw"
     sizes = _rows(raw / "num-node-list.csv.gz")[:, 0]
     edge_counts = _rows(raw / "num-edge-list.csv.gz")[:, 0]
-    edges, notes = packed_edges(_rows(raw / "edge.csv.gz"), edge_counts, sizes)
-    if (raw / "edge-feat.csv.gz").exists():
-        notes.append(EDGE_VALUES_DROPPED)
+    of_edges = _carried(raw / "edge-feat.csv.gz", options)
+    edges, notes = packed_edges(_rows(raw / "edge.csv.gz"), edge_counts, sizes, of_edges)
     level: Level = "node" if edges.graphs == 1 or (raw / "node-label.csv.gz").exists() else "graph"
     if options.predicting:
         labels = Labels.unknown(edges.nodes if level == "node" else edges.graphs)
     else:
-        labels = Labels.infer(_rows(raw / f"{level}-label.csv.gz", gaps=True), options.task)
+        labels = _labels(raw / f"{level}-label.csv.gz", options)
     splits = [
         Split.of(*(_rows(file.with_stem(f"{part}.csv")) for part in ("train", "valid", "test")))
         for file in sorted(path.glob("split/*/train.csv.gz"))
     ]
     features = _features(raw / "node-feat.csv.gz", edges.nodes)
     metric = "" if options.task else _metric(path.name, labels, level)
-    return Dataset(edges, features, labels, level, tuple(splits), metric, notes=tuple(notes))
+    smiles = _smiles(path / "mapping" / "mol.csv.gz", edges.graphs) if level == "graph" else None
+    groups = None if smiles is None else group_codes(smiles)
+    return Dataset(
+        edges,
+        features,
+        labels,
+        level,
+        tuple(splits),
+        metric,
+        notes=tuple(notes),
+        groups=groups,
+        smiles=smiles,
+    )
 
 
-def atom_features(codes: Array) -> Features:
-    columns = zip(ATOM_COLUMNS, codes.T, strict=True)
-    return Features.of(len(codes), categorical=[Categories.from_integers(*c) for c in columns])
+def _labels(path: Path, options: DataOptions) -> Labels:
+    """OGB writes classes as integers, with -1 or nothing where one is unknown."""
+    values = _rows(path, gaps=True)
+    if options.task is None and values.shape[1] == 1 and values.dtype.kind == "i":
+        return Labels.classes(values[:, 0], values[:, 0] >= 0)
+    return labels_from_array(values, options)[0]
+
+
+def _smiles(path: Path, graphs: int) -> Array | None:
+    if not path.exists():
+        return None
+    rows = csv.DictReader(read_unpacked(path).decode().splitlines())
+    smiles = np.array([row.get("smiles") for row in rows], object)
+    return smiles if len(smiles) == graphs and all(smiles) else None
 
 
 def _rows(path: Path, *, gaps: bool = False) -> Array:
     return number_rows(read_unpacked(path), path.name, gaps=gaps)
+
+
+def _carried(path: Path, options: DataOptions) -> Carried | None:
+    if not path.exists():
+        return carried(options)
+    values = _rows(path)
+    if values.shape[1] == len(BOND_COLUMNS) and np.issubdtype(values.dtype, np.integer):
+        return bonds(options, values)
+    return carried(options, Features.of(len(values), values))
 
 
 def _features(path: Path, nodes: int) -> Features:
@@ -75,7 +106,7 @@ def _features(path: Path, nodes: int) -> Features:
         return Features.of(nodes)
     values = _rows(path)
     if values.shape[1] == len(ATOM_COLUMNS) and np.issubdtype(values.dtype, np.integer):
-        return atom_features(values)
+        return coded_features(ATOM_COLUMNS, values)
     return Features.of(nodes, values)
 
 

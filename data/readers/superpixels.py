@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..features import Features
 from ..labels import Labels
 from ..options import DataOptions
-from .common import EDGE_VALUES_DROPPED, consecutive_split, joined_graphs
+from .common import consecutive_split, joined_graphs
 
 
 def matches(path: Path) -> bool:
@@ -36,5 +36,5 @@ def read(path: Path, options: DataOptions) -> Dataset:
         "graph",
         splits=(consecutive_split([len(part) for part in parts]),),
         metric="accuracy",
-        notes=(*notes, EDGE_VALUES_DROPPED),
+        notes=(*notes, "edge lengths left out: the nodes' positions give them"),
     )

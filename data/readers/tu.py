@@ -11,10 +11,11 @@ from ..dataset import Dataset
 from ..edges import clean_edges
 from ..errors import InputError
 from ..features import Categories, Features
+from ..label_rules import labels_from_array
 from ..labels import Labels
 from ..limits import require_modest_expansion
 from ..options import DataOptions
-from .common import EDGE_VALUES_DROPPED, number_rows
+from .common import carried, number_rows
 
 _EDGES = "_A.txt"
 
@@ -51,16 +52,16 @@ def _read_files(files: Mapping[str, Path | zipfile.Path], options: DataOptions) 
         raise InputError(f"{names[0]}_graph_indicator.txt must list the nodes graph by graph.")
     sizes = np.unique(membership, return_counts=True)[1]
     sources, targets = rows("A").T - 1
-    edges, notes = clean_edges(sources, targets, sizes)
-    if has("edge_labels") or has("edge_attributes"):
-        notes.append(EDGE_VALUES_DROPPED)
 
-    tokens = list(rows("node_labels").T) if has("node_labels") else []
-    features = Features.of(
-        edges.nodes,
-        rows("node_attributes") if has("node_attributes") else None,
-        categorical=[Categories.from_integers(f"node_label_{i}", c) for i, c in enumerate(tokens)],
-    )
+    def features_of(unit: str, count: int) -> Features:
+        tokens = list(rows(f"{unit}_labels").T) if has(f"{unit}_labels") else []
+        numeric = rows(f"{unit}_attributes") if has(f"{unit}_attributes") else None
+        columns = [Categories.from_integers(f"{unit}_label_{i}", c) for i, c in enumerate(tokens)]
+        return Features.of(count, numeric, categorical=columns)
+
+    of_edges = carried(options, features_of("edge", len(sources)), directed=False)
+    edges, notes = clean_edges(sources, targets, sizes, of_edges)
+    features = features_of("node", edges.nodes)
     if options.predicting:
         labels = Labels.unknown(edges.graphs)
     elif has("graph_attributes") and not has("graph_labels"):
@@ -68,6 +69,6 @@ def _read_files(files: Mapping[str, Path | zipfile.Path], options: DataOptions) 
     elif (values := rows("graph_labels")).shape[1] == 1 and options.task != "regression":
         labels = Labels.classes(values[:, 0])  # -1 is a class like any other here
     else:
-        labels = Labels.infer(values, options.task)
+        labels = labels_from_array(values, options)[0]
     metric = "accuracy" if labels.task == "classification" else ""
     return Dataset(edges, features, labels, "graph", metric=metric, notes=tuple(notes))

@@ -8,7 +8,7 @@ from ..dataset import Dataset
 from ..features import Categories, Features
 from ..labels import Labels
 from ..options import DataOptions
-from .common import EDGE_VALUES_DROPPED, consecutive_split, joined_graphs
+from .common import bonds, consecutive_split, joined_graphs
 from .pickles import read_pickle
 
 PARTS = ("train", "val", "test")
@@ -27,8 +27,10 @@ def read(path: Path, options: DataOptions) -> Dataset:
         parts.append(listed)
     molecules = [molecule for part in parts for molecule in part]
     atoms = [np.asarray(molecule["atom_type"]) for molecule in molecules]
-    bonds = [np.array(np.asarray(molecule["bond_type"]).nonzero()) for molecule in molecules]
-    edges, notes = joined_graphs(bonds, [len(each) for each in atoms])
+    matrices = [np.asarray(molecule["bond_type"]) for molecule in molecules]
+    types = np.concatenate([matrix[matrix != 0] for matrix in matrices])[:, None]
+    ends, sizes = [np.array(each.nonzero()) for each in matrices], [len(each) for each in atoms]
+    edges, notes = joined_graphs(ends, sizes, bonds(options, types, ["bond_type"]))
     tokens = Categories.from_integers("atom_type", np.concatenate(atoms))
     targets = np.array([float(molecule["logP_SA_cycle_normalized"]) for molecule in molecules])
     return Dataset(
@@ -38,5 +40,5 @@ def read(path: Path, options: DataOptions) -> Dataset:
         "graph",
         splits=(consecutive_split([len(part) for part in parts]),),
         metric="mae",
-        notes=(*notes, EDGE_VALUES_DROPPED),
+        notes=tuple(notes),
     )

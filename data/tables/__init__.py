@@ -1,31 +1,38 @@
 """The user's own tables, as files or pandas frames. Arrow is imported only to read them."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..dataset import Dataset
 from ..errors import InputError, listing
 from ..options import DataOptions
+from .formats import SURE_TABLES, is_hidden, is_table, suffix_of
 
-_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _ROLES = ("nodes", "edges", "graphs")
-# In order of precedence, so that graph_edges.csv and graph_nodes.csv are not graph tables.
-_ROLE_WORDS = {"edges": "edge|(?<![a-z])links?(?![a-z])", "nodes": "node|vert", "graphs": "graph"}
 
 
 def matches(path: Path) -> bool:
-    return _is_table(path) or any(map(_is_table, path.glob("*")))
+    """A lone text file in a folder is more likely its description than its data."""
+    files = [file for file in path.glob("*") if is_table(file)]
+    return is_table(path) or len(files) > 1 or any(suffix_of(f) in SURE_TABLES for f in files)
 
 
 def read(path: Path, options: DataOptions) -> Dataset:
-    from .files import read_table
+    from .indices import with_indexed_features
+    from .roles import tables_by_role
 
-    files = sorted(filter(_is_table, path.iterdir())) if path.is_dir() else [path]
-    roles = _roles(files) if len(files) > 1 else {"molecules": files[0]}
-    tables = {role: read_table(file, options) for role, file in roles.items()}
-    return _assemble(tables, options)
+    tables, used = tables_by_role(path, options)
+    dataset = assemble(tables, options)
+    if not path.is_dir():
+        return dataset
+    dataset, more = with_indexed_features(dataset, path, options.columns)
+    read = {file.resolve() for file in used | more}
+    files = (file for file in sorted(path.iterdir()) if file.is_file() and not is_hidden(file))
+    if unread := [file.name for file in files if file.resolve() not in read]:
+        return replace(dataset, notes=(*dataset.notes, f"files not read: {listing(unread)}"))
+    return dataset
 
 
 def are_frames(data: Any) -> bool:
@@ -44,36 +51,13 @@ def read_frames(data: Any, options: DataOptions) -> Dataset:
         data = {"molecules": data}
     elif not {"nodes", "edges"} <= data.keys() <= set(_ROLES):
         raise InputError(f"give the frames nodes, edges and perhaps graphs, not {listing(data)}.")
-    tables = {role: Table.from_frame(frame, role, options) for role, frame in data.items()}
-    return _assemble(tables, options)
+    return assemble({role: Table.from_frame(f, role, options) for role, f in data.items()}, options)
 
 
-def _assemble(tables: Mapping[str, Any], options: DataOptions) -> Dataset:
+def assemble(tables: Mapping[str, Any], options: DataOptions) -> Dataset:
     from .graphs import graph_dataset
     from .molecules import molecule_dataset
 
     if "molecules" in tables:
         return molecule_dataset(tables["molecules"], options)
     return graph_dataset(tables["nodes"], tables["edges"], tables.get("graphs"), options)
-
-
-def _is_table(path: Path) -> bool:
-    return path.name.lower().endswith(_SUFFIXES) and not path.name.startswith((".", "~"))
-
-
-def _roles(files: list[Path]) -> dict[str, Path]:
-    """Which file is which, by name. Beside an edge table, a lone other table holds the nodes."""
-    roles, rest = {}, list(files)
-    for role, words in _ROLE_WORDS.items():
-        named = [file for file in rest if re.search(words, file.name.lower())]
-        exact = [file for file in named if file.name.lower().partition(".")[0] == role]
-        named = exact or named or (rest if role == "nodes" and len(rest) == 1 else [])
-        if len(named) == 1:
-            roles[role] = named[0]
-            rest.remove(roles[role])
-        elif named or role != "graphs":
-            raise InputError(
-                f"cannot tell which of {listing(file.name for file in files)} holds the {role}. "
-                f"Name that file {role}, as in {role}.csv."
-            )
-    return roles

@@ -1,135 +1,92 @@
-"""Reads CSV, TSV and Parquet files as people save them."""
+"""Reads a file into tables, through the library for its format."""
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+import warnings
+import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from ..errors import InputError
-from ..limits import read_unpacked, require_memory
+from ..limits import read_unpacked, require_memory, require_modest_expansion
 from ..options import DataOptions
-from .table import Table, as_mask, plain, usual_names
+from .delimited import read_delimited
+from .formats import suffix_of
+from .table import Table, plainly_typed
 
-_SEPARATORS = "\t;|,"  # the comma is last because it also occurs in numbers and prose
-_SAMPLED_ROWS = 50
 
-
-def read_table(path: Path, options: DataOptions) -> Table:
-    if path.suffix.lower() == ".parquet":
-        return _read_parquet(path, options)
+def read_tables(path: Path, options: DataOptions) -> list[Table]:
+    """One table, or a workbook's sheets."""
+    suffix = suffix_of(path)
+    if suffix in _READERS:
+        return _READERS[suffix](path, options)
     try:
-        return _read_delimited(path.name, read_unpacked(path), options)
+        listed = suffix not in (".csv", ".tsv")
+        return [read_delimited(path.name, read_unpacked(path), options, listed=listed)]
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
 
 
-def _read_parquet(path: Path, options: DataOptions) -> Table:
+def _read_parquet(path: Path, options: DataOptions) -> list[Table]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             require_memory(32 * file.metadata.num_rows * file.metadata.num_columns, path.name)
             content = file.read()
     except pa.ArrowException as error:
         raise InputError(f"{path.name} is cut short or is not Parquet ({error}).") from None
-    header, cells = content.column_names, content.columns
-    return Table(path.name, header, cells, lambda row: f"row {row + 1}", options.decimal or ".")
+    cells = list(map(plainly_typed, content.columns))
+    return [Table(path.name, content.column_names, cells, lambda row: f"row {row + 1}")]
 
 
-def _read_delimited(name: str, content: bytes, options: DataOptions) -> Table:
-    samples = {mark: list(islice(_records(content, mark), _SAMPLED_ROWS)) for mark in _SEPARATORS}
-    if not samples[","]:
-        raise InputError(f"{name} is empty.")
-    usual = usual_names(options)
-    separator = max(_SEPARATORS, key=lambda mark: _evidence(samples[mark], usual))
-    header_line, header = _header(samples[separator], usual)
+def _read_workbook(path: Path, options: DataOptions) -> list[Table]:
+    """Each sheet goes the way of a CSV file, so that titles and blank rows are read alike."""
+    import openpyxl
 
-    def body() -> Iterator[tuple[int, list[str]]]:
-        return (record for record in _records(content, separator) if record[0] > header_line)
-
-    start = sum(len(line.encode()) for line in islice(_lines(content, "utf-8"), header_line))
-    try:
-        cells = _cells(memoryview(content)[start:], len(header), separator)
-    except pa.ArrowInvalid as error:
-        for line, record in body():
-            if len(record) != len(header):
-                cause = "Is the file cut short?" if len(record) < len(header) else "Quote text."
-                raise InputError(
-                    f"{name}, line {line}: the header has {len(header)} cells, "
-                    f"and this {len(record)}. {cause}"
-                ) from None
-        raise InputError(f"{name}: {error}") from None
-    # An unclosed quote would swallow the rest of the file into one cell.
-    if len(cells[-1]) and content.count(b'"') % 2:
-        last = cells[-1][-1].as_py()
-        if content.endswith(b'"' + last.replace('"', '""').encode()) and last:
-            line = content.count(b"\n") - last.count("\n") + 1
-            raise InputError(f"{name}, line {line}: a quote is never closed. Is it cut short?")
-
-    def place(row: int) -> str:
-        return f"line {header_line if row < 0 else next(islice(body(), row, None))[0]}"
-
-    return Table(name, header, cells, place, options.decimal)
+    with zipfile.ZipFile(path) as archive:
+        require_modest_expansion(path, sum(each.file_size for each in archive.infolist()))
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:  # about its styles
+        sheets = {}
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # some programs state them wrongly
+            rows = [list(map(_cell_text, row)) for row in sheet.iter_rows(values_only=True)]
+            if sheet.sheet_state == "visible" and any(map(any, rows)):
+                width, text = max(map(len, rows)), io.StringIO()
+                csv.writer(text).writerows(row + [""] * (width - len(row)) for row in rows)
+                sheets[sheet.title] = text.getvalue().encode()
+    if not sheets:
+        raise InputError(f"{path.name} is empty.")
+    names = [f"{path.name}, sheet {title}" for title in sheets] if len(sheets) > 1 else [path.name]
+    pairs = zip(names, sheets.values(), strict=True)
+    return [read_delimited(name, content, options, listed=False) for name, content in pairs]
 
 
-def _lines(content: bytes, encoding: str = "utf-8-sig") -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-
-
-def _records(content: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it ends."""
-    csv.field_size_limit(2**30)
-    reader = csv.reader(_lines(content), delimiter=separator)
-    return ((reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells))
-
-
-def _usual_width(sample: list[tuple[int, list[str]]]) -> tuple[int, int]:
-    """The commonest number of cells in a row, and how many rows have it."""
-    counts = Counter(len(cells) for _, cells in sample)
-    return max(counts.items(), key=lambda item: item[::-1], default=(1, 0))
-
-
-def _evidence(sample: list[tuple[int, list[str]]], usual: set[str]) -> tuple[bool, int]:
-    width, rows = _usual_width(sample)
-    headed = any(len(cells) > 1 and usual & set(map(plain, cells)) for _, cells in sample[:10])
-    return headed, rows if width > 1 else 0
-
-
-def _header(sample: list[tuple[int, list[str]]], usual: set[str]) -> tuple[int, list[str]]:
-    """The first row that fills the table's width; a title above it does not."""
-    width, _ = _usual_width(sample)
-    least = min(width, max(2, width // 2))
-    filled = [row for row in sample if sum(bool(cell.strip()) for cell in row[1]) >= least]
-    named = [row for row in filled[:10] if len(usual & set(map(plain, row[1]))) > 0]
-    return (named or [row for row in filled if len(row[1]) == width] or sample)[0]
-
-
-def _cells(body: memoryview, width: int, separator: str) -> list[Any]:
-    """Every column as text, without the rows that are blank."""
-    names = [str(index) for index in range(width)]
-    if not body.nbytes:
-        return [pa.array([], pa.string()) for _ in names]
-
-    def on_uneven_row(row: Any) -> str:
-        return "error" if row.text.replace(separator, "").strip() else "skip"
-
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=on_uneven_row
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+def _cell_text(value: Any) -> str:
+    text = "" if value is None else " ".join(str(value).splitlines())
+    # A fourth decimal shows that the point is no thousands separator.
+    return (
+        f"{text}0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
     )
-    blank = np.ones(table.num_rows, bool)
-    for column in table.columns:
-        if blank.any():
-            blank &= as_mask(pc.equal(pc.utf8_trim_whitespace(column), ""))
-    return list((table.filter(~blank) if blank.any() else table).columns)
+
+
+def _read_sdf(path: Path, options: DataOptions) -> list[Table]:
+    from rdkit import Chem, rdBase
+
+    records: list[dict[str, str]] = []
+    with rdBase.BlockLogs():
+        for molecule in Chem.ForwardSDMolSupplier(io.BytesIO(read_unpacked(path))):
+            records.append({})
+            if molecule is not None:
+                fields = {name: molecule.GetProp(name) for name in molecule.GetPropNames()}
+                own = {"name": molecule.GetProp("_Name"), "smiles": Chem.MolToSmiles(molecule)}
+                kept = {name: text for name, text in fields.items() if name.lower() not in own}
+                named = next((text for name, text in fields.items() if name.lower() == "name"), "")
+                records[-1] = own | kept | ({"name": named} if named else {})
+    header = list(dict.fromkeys(["smiles", *(n for row in records for n in row if row[n].strip())]))
+    cells = [pa.array([row.get(name) for row in records], pa.string()) for name in header]
+    return [Table(path.name, header, cells, lambda row: f"record {row + 1}")]
+
+
+_READERS = {".parquet": _read_parquet, ".xlsx": _read_workbook, ".sdf": _read_sdf}

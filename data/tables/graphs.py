@@ -1,23 +1,31 @@
 """Joins a node table, an edge table and perhaps a graph table into a dataset."""
 
-from dataclasses import replace
-
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Array
 from ..dataset import Dataset
-from ..edges import clean_edges
-from ..errors import InputError, listing
-from ..features import Features
-from ..labels import Labels
+from ..direction import names_roles
+from ..edges import Carried, clean_edges
+from ..errors import InputError
 from ..options import DataOptions
-from . import columns
-from .table import END_NAMES, GRAPH_NAMES, ID_NAMES, Column, Table, as_codes, plain, positions
-
-_WEIGHT_NAMES = ("weight", "weights", "w", "value", "count")
-_SAMPLED_EDGES = 200
+from ..readers.common import carried
+from .ends import Ends, reject_repeats
+from .features import FeatureColumns, described, require_named_columns
+from .items import SplitColumns, with_rows
+from .joining import Join, find_join
+from .labels import label_columns, read_labels
+from .table import (
+    GRAPH_NAMES,
+    WEIGHT_NAMES,
+    Cells,
+    Table,
+    as_codes,
+    as_mask,
+    positions,
+    respelled_positions,
+)
+from .totals import without_totals
 
 
 def graph_dataset(
@@ -26,148 +34,117 @@ def graph_dataset(
     """Labels come from the graph table if there is one, and else from the node table."""
     if nodes.rows == 0:
         raise InputError(f"{nodes.name} has no rows.")
-    ends = _end_columns(edges, options)
-    node_id = nodes.chosen(options.id, ID_NAMES, options) or _id_column(nodes, edges, ends)
-    member = nodes.find(GRAPH_NAMES)
+    require_named_columns([nodes, *filter(None, [graphs]), edges], options)
+    join, member = find_join(nodes, edges, options), nodes.find(GRAPH_NAMES)
     graph_id = graphs.find([*GRAPH_NAMES, "id", *graphs.columns]) if graphs else None
-    graph_of_row = _membership(nodes, member, graphs, graph_id)
-    node_rows = np.argsort(graph_of_row, kind="stable")  # nodes are stored graph by graph
+    for table in filter(None, [nodes, graphs] * options.predicting):
+        table.keep_unreadable_rows()
+    nodes, edges = _without_totals(nodes, edges, join, options)
+    if graphs and graph_id and member:
+        members = nodes.text(member)
+        graphs = without_totals(graphs, graph_id, lambda ids: positions(ids, members) >= 0, options)
 
-    sources, targets = _end_rows(nodes, node_id, member, edges, ends)
-    edges.refuse_any(graph_of_row[sources] != graph_of_row[targets], ends[1], "is in another graph")
-    node_of_row = np.argsort(node_rows).astype(np.int32)
-    cleaned, notes = clean_edges(
-        node_of_row[sources], node_of_row[targets], np.bincount(graph_of_row)
-    )
-    if unused := [n for n in _own_columns(edges) if n not in (*ends, *GRAPH_NAMES)]:
-        notes.append(f"edge columns dropped, so every edge counts the same: {listing(unused)}")
+    ends = Ends.of(nodes, edges, join, member)
+    graph_of_node, graph_rows = _membership(nodes, member, graphs, graph_id)
+    graph_of_node = ends.with_outsiders(graph_of_node, edges, join)
+    order = np.argsort(graph_of_node, kind="stable")  # nodes are stored graph by graph
+    node_rows = np.where(order < nodes.rows, order, -1)
+    number = np.argsort(order).astype(np.int32)
 
-    items, item_id = (graphs, graph_id) if graphs and graph_id else (nodes, node_id)
-    item_rows = np.arange(graphs.rows) if graphs else node_rows
-    split = None if options.predicting else columns.split_column(items, options)
-    taken = [item_id, member, split]
-    label = [] if options.predicting else columns.label_columns(items, taken, options)
+    items, item_id = (graphs, graph_id) if graphs and graph_id else (nodes, join.id)
+    item_rows = graph_rows if graphs else node_rows
+    splitting = SplitColumns.of(items, options)
+    taken = [item_id, member, *splitting.taken]
+    label = label_columns(items, taken, options)
+    labels, label_notes = read_labels(items, label, options)
 
-    gathered = columns.FeatureColumns()
-    gathered.gather(nodes, node_rows, [node_id, member] if graphs else [*taken, *label], options)
+    gathered = FeatureColumns(options)
+    gathered.gather(nodes, node_rows, [join.id, member] if graphs else [*taken, *label])
     if graphs:
-        gathered.gather(graphs, graph_of_row[node_rows], [*taken, *label], options)
-    _check_named_columns([nodes, *filter(None, [graphs])], edges, options)
-    numeric = np.stack(list(gathered.numeric.values()), axis=1) if gathered.numeric else None
-
-    labels = Labels.unknown(items.rows)
-    if label:
-        labels, label_notes = columns.read_labels(items, label, options)
-        notes += label_notes
-    resolved = {
-        "id": node_id,
-        "source": ends[0],
-        "target": ends[1],
-        "label": tuple(label),
-        "numeric": tuple(gathered.numeric),
-        "categorical": tuple(column.name for column in gathered.categorical),
-    }
-    return Dataset(
-        cleaned,
-        Features.of(nodes.rows, numeric, list(gathered.numeric), gathered.categorical),
-        replace(labels, values=labels.values[item_rows]),
-        "graph" if graphs else "node",
-        splits=(columns.read_split(items, split, item_rows),) if split else (),
-        ids=np.asarray(items.text(item_id), object)[item_rows],
-        notes=(*notes, *gathered.notes),
-        options=columns.settled(options, resolved),
+        gathered.gather(graphs, graph_rows[graph_of_node[order]], [*taken, *label])
+        _pass_reasons_on(nodes, graphs, graph_rows[graph_of_node[: nodes.rows]])
+    features = gathered.features(len(order), [nodes])
+    # A list of labels alone is expected to leave out the nodes that are to be predicted.
+    only_labels = not (
+        graphs or features.count or set(nodes.own_columns) - {*taken, *label, *options.label}
     )
+    ends.check_share_outside(nodes, edges, join, only_labels=only_labels)
+
+    of_edges = FeatureColumns(options.model_copy(update={"label": tuple(label)}), of_edges=True)
+    values = _carried(edges, join, of_edges)
+    sizes = np.bincount(graph_of_node)
+    cleaned, notes = clean_edges(number[ends.sources], number[ends.targets], sizes, values)
+    doubts = [*ends.notes, *gathered.notes, *of_edges.notes]
+
+    ids = np.asarray(pc.fill_null(items.text(item_id), ""), object)
+    found = {"id": join.id, "source": join.source, "target": join.target, "label": tuple(label)}
+    tables = filter(None, [nodes, edges, graphs])
+    dataset = Dataset(
+        cleaned,
+        features,
+        labels.take(item_rows),
+        "graph" if graphs else "node",
+        ids=ids[item_rows] if graphs else np.append(ids, ends.outsider_ids)[order],
+        notes=(*(note for table in tables for note in table.notes), *notes, *label_notes, *doubts),
+        options=options.model_copy(update=found | described(gathered.found + of_edges.found)),
+    )
+    dataset = splitting.applied(dataset, items, item_rows)
+    return with_rows(dataset, items, items.text(item_id), item_rows, doubts, outsiders=only_labels)
 
 
-def _own_columns(table: Table) -> list[str]:
-    return [name for name in table.columns if not columns.ROW_NUMBER_NAME.fullmatch(name)]
+def _carried(edges: Table, join: Join, columns: FeatureColumns) -> Carried | None:
+    if columns.options.rules == 1:
+        return None
+    columns.gather(edges, None, [join.source, join.target, *GRAPH_NAMES])
+    features = columns.features(edges.rows, [edges])
+    weight = next((name for name in WEIGHT_NAMES if name in features.names), None)
+    directed = names_roles(join.source, join.target) or None
+    return carried(columns.options, features, weight, directed=directed)
 
 
-def _check_named_columns(tables: list[Table], edges: Table, options: DataOptions) -> None:
-    named = map(plain, (*options.numeric, *options.categorical))
-    missing = [name for name in named if not any(name in table.columns for table in tables)]
-    if missing and options.predicting:
-        raise InputError(f"{tables[0].name} lacks the model's columns: {listing(missing)}.")
-    ignored = [name for name in options.ignore if not any(t.find([name]) for t in (*tables, edges))]
-    for name in missing + ([] if options.predicting else ignored):
-        tables[0].require(name)
-
-
-def _end_columns(edges: Table, options: DataOptions) -> tuple[str, str]:
-    if not options.predicting and (options.source or options.target):
-        if not (options.source and options.target):
-            raise InputError("give --source and --target together.")
-        return edges.require(options.source), edges.require(options.target)
-    for source, target in [(options.source or "", options.target or ""), *END_NAMES]:
-        if source in edges.columns and target in edges.columns:
-            return source, target
-    rest = [name for name in _own_columns(edges) if name not in (*GRAPH_NAMES, *_WEIGHT_NAMES)]
-    if len(rest) != 2:
-        raise InputError(
-            f"{edges.name}: say with --source and --target which columns hold an edge's ends. "
-            f"It has {listing(edges.columns)}."
+def _without_totals(
+    nodes: Table, edges: Table, join: Join, options: DataOptions
+) -> tuple[Table, Table]:
+    def is_an_end(ids: Cells) -> Array:
+        # A total row of the edges may say Total too, but has no other end.
+        whole = edges.text(join.target).is_valid()
+        used = (
+            pc.and_(pc.is_in(edges.text(end), ids), whole) for end in (join.source, join.target)
         )
-    return rest[0], rest[1]
+        rows = np.flatnonzero(as_mask(pc.or_(*used)))
+        found = [positions(ids, edges.text(end).take(rows)) for end in (join.source, join.target)]
+        return np.asarray(np.maximum(*found) >= 0)
 
+    def is_a_node(ids: Cells) -> Array:
+        return respelled_positions(ids, kept.text(join.id)) >= 0
 
-def _id_column(nodes: Table, edges: Table, ends: tuple[str, str]) -> str:
-    """The column whose values the edges use, where no name gives it away."""
-    sample = edges.text(ends[0])[:: max(edges.rows // _SAMPLED_EDGES, 1)]
-    texts = {name: nodes.text(name) for name in list(nodes.columns)[:10]}
-    fitting = [
-        name
-        for name, text in texts.items()
-        if (positions(sample, text) >= 0).all() and pc.count_distinct(text).as_py() == len(text)
-    ]
-    if any(not texts[name].equals(texts[fitting[0]]) for name in fitting):
-        raise InputError(f"{nodes.name}: say with --id which of {listing(fitting)} holds the ids.")
-    return (fitting[-1:] or _own_columns(nodes) or list(texts))[0]
+    kept = without_totals(nodes, join.id, is_an_end, options)
+    return kept, without_totals(edges, join.source, is_a_node, options, only_foot=True)
 
 
 def _membership(
     nodes: Table, member: str | None, graphs: Table | None, graph_id: str | None
-) -> Array:
-    """The graph of each row of the node table."""
+) -> tuple[Array, Array]:
+    """The graph of each row of the node table, and each graph's row in the graph table."""
     if not graphs or not graph_id:
-        return as_codes(nodes.filled_text(member))[0] if member else np.zeros(nodes.rows, np.int32)
+        codes = as_codes(nodes.filled_text(member))[0] if member else np.zeros(nodes.rows, np.int32)
+        return codes, np.arange(codes.max() + 1)
     if not member:
         raise InputError(f"{nodes.name} needs a column 'graph' that points into {graphs.name}.")
-    ids = graphs.filled_text(graph_id)
-    _refuse_repeats(graphs, graph_id, ids)
-    graph_of_row = positions(nodes.filled_text(member), ids)
-    nodes.refuse_any(graph_of_row < 0, member, f"is not in {graphs.name}")
-    sizes = np.bincount(graph_of_row, minlength=graphs.rows)
-    graphs.refuse_any(sizes == 0, graph_id, f"has no node in {nodes.name}")
-    return graph_of_row
+    ids = graphs.text(graph_id)
+    graphs.reject_any(ids.is_null(), graph_id, "is empty")
+    reject_repeats(graphs, graph_id, ids)
+    rows = respelled_positions(nodes.filled_text(member), ids)
+    nodes.refuse_any(rows < 0, member, f"is not in {graphs.name}")
+    graphs.reject_any(
+        np.bincount(rows, minlength=graphs.rows) == 0, graph_id, f"has no node in {nodes.name}"
+    )
+    graph_rows, graph_of_row = np.unique(rows, return_inverse=True)
+    return graph_of_row, graph_rows
 
 
-def _refuse_repeats(table: Table, name: str, keys: Column) -> None:
-    first = positions(keys, keys)
-    if (repeated := first != np.arange(table.rows)).any():
-        earlier = table.place(int(first[repeated.argmax()]))
-        table.refuse_any(repeated, name, f"is repeated from {earlier}")
-
-
-def _end_rows(
-    nodes: Table, node_id: str, member: str | None, edges: Table, ends: tuple[str, str]
-) -> tuple[Array, Array]:
-    """Each edge's two rows in the node table. If edges name their graph, ids may recur in each."""
-    edge_graph = edges.find(GRAPH_NAMES) if member else None
-
-    def keys(table: Table, name: str, graph: str | None) -> Column:
-        text = table.filled_text(name)
-        if not (edge_graph and graph):
-            return text
-        return pc.binary_join_element_wise(table.filled_text(graph), text, "\x1f")
-
-    ids = keys(nodes, node_id, member)
-    _refuse_repeats(nodes, node_id, ids)
-    titles = pa.array([title.strip() for title in edges.header[:2]])
-    if ends not in END_NAMES and (positions(titles, ids) >= 0).all():
-        edges.fail(-1, "this is an edge, not a header. Put the line source,target above it.")
-    rows = [positions(keys(edges, end, edge_graph), ids) for end in ends]
-    unknown = (rows[0] < 0) | (rows[1] < 0)
-    if unknown.any():
-        end = ends[0] if rows[0][unknown.argmax()] < 0 else ends[1]
-        edges.refuse_any(unknown, end, f"is not in the {node_id} column of {nodes.name}")
-    return rows[0], rows[1]
+def _pass_reasons_on(nodes: Table, graphs: Table, graph_row_of_node: Array) -> None:
+    """A graph with a node that cannot be read cannot be predicted."""
+    if nodes.reasons is not None and graphs.reasons is not None:
+        for row in np.flatnonzero(nodes.reasons.astype(bool))[::-1]:
+            graphs.reasons[graph_row_of_node[row]] = f"in {nodes.name}, {nodes.reasons[row]}"
