@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from samples import toy
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Batch, Data, HeteroData
 
 from gnnboost.boosting import Ensemble
 from gnnboost.data import InputError, load
@@ -66,3 +66,50 @@ def test_new_graphs_need_no_labels():
 def test_other_objects_are_refused(thing):
     with pytest.raises(InputError):
         load(thing)
+
+
+def ring(**fields):
+    nodes = torch.arange(30)
+    usual = {"edge_index": torch.stack([nodes, nodes.roll(1)]), "y": nodes % 2}
+    return Data(**usual | fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"edge_index": torch.zeros(7, 2).long()}, r"shape \[2, edges\]"),
+        ({"x": torch.zeros(30, 1), "edge_attr": torch.zeros(9)}, "30 edges but 9 rows"),
+        (dict.fromkeys(["train_mask", "val_mask", "test_mask"], torch.ones(29) > 0), "29 entries"),
+    ],
+)
+def test_malformed_fields_are_named(fields, message):
+    with pytest.raises(InputError, match=message):
+        load(ring(**fields))
+
+
+def test_indices_give_the_split_and_other_fields_are_named():
+    parts = dict(zip(["train_idx", "val_idx", "test_idx"], torch.arange(30).chunk(3), strict=True))
+    data = ring(embedding=torch.rand(30, 3), **parts)
+    assert load(data).split.validation.tolist() == list(range(10, 20))
+    assert any("left out" in note and "embedding" in note for note in load(data).notes)
+    assert load(data, numeric="embedding").features.count == 3
+
+
+@pytest.mark.parametrize("kind", [torch.int64, torch.bfloat16, torch.float16])
+def test_counts_are_numbers_in_any_type(kind):
+    counts = torch.arange(60).reshape(30, 2) % 7
+    assert load(ring(x=counts.to(kind))).fingerprint == load(ring(x=counts.float())).fingerprint
+
+
+def test_a_batch_gets_a_prediction_for_each_graph():
+    model = Ensemble(rounds=1, epochs=2).fit(toy("graphs"))
+    graphs = [Data(x=x, edge_index=ends) for ends, x, _ in pieces(toy("graphs"))]
+    assert (model.outputs(Batch.from_data_list(graphs)) == model.outputs(graphs)).all()
+
+
+def test_integer_codes_are_read_as_training_read_them():
+    graphs = [
+        ring(x=torch.arange(30)[:, None] % (2 + n % 2), y=torch.tensor([n % 2])) for n in range(20)
+    ]
+    model = Ensemble(rounds=1, epochs=2).fit(graphs)
+    assert model.outputs(graphs[0]) == pytest.approx(model.outputs(graphs)[:1], abs=1e-5)

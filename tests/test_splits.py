@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import toy
+from samples import people, toy
 
 from gnnboost.data import InputError, Labels, Split, load
 from gnnboost.data.folds import search_folds, training_folds
@@ -54,3 +55,51 @@ def test_bad_recipes_are_refused(recipe, cause):
 def test_overlapping_parts_are_refused():
     with pytest.raises(InputError, match=r"overlaps: item 9 .*train and test"):
         toy("nodes").with_split(Split.of(np.arange(10), np.arange(20, 30), np.arange(9, 15)))
+
+
+def parts_of(split, keys):
+    """How many parts each key is found in."""
+    held = [set(np.asarray(keys)[part]) for part in split.parts.values()]
+    return {sum(key in each for each in held) for key in set(keys)}
+
+
+def test_copies_of_a_molecule_share_a_part_and_a_fold():
+    chains = np.repeat(np.arange(1, 41), 3)
+    smiles = [f"O{'C' * n}" if row % 2 else f"{'C' * n}O" for row, n in enumerate(chains)]
+    frame = pd.DataFrame({"smiles": smiles, "y": np.random.default_rng(0).random(120)})
+    dataset = load(frame, split="80/10/10")
+    for split in (dataset.split, *training_folds(dataset, 5, 0).splits):
+        assert parts_of(split, chains) == {1}
+
+
+def test_folds_keep_scaffolds_together():
+    rings = np.repeat(np.arange(2, 22), 4)
+    smiles = [f"C1{'C' * n}1{'C' * (row % 4)}" for row, n in enumerate(rings)]
+    dataset = load(pd.DataFrame({"smiles": smiles, "y": np.random.default_rng(0).random(80)}))
+    for split in (*training_folds(dataset, 4, 0).splits, *search_folds(dataset, 3, 0).splits):
+        assert parts_of(split, rings) <= {0, 1}
+
+
+def test_the_users_groups_share_a_part_and_a_fold():
+    nodes, edges = people(120)
+    nodes["family"] = np.arange(120) // 4
+    dataset = load((nodes, edges), group="family")
+    assert "family" not in dataset.features.names
+    for split in (dataset.split, *training_folds(dataset, 3, 0).splits):
+        assert parts_of(split, nodes.family) <= {0, 1}
+
+
+def test_folds_of_a_search_train_on_as_many_labels_as_its_winner():
+    dataset = load(toy("nodes"), split="7/40-per-class")
+    assert {len(fold.train) for fold in search_folds(dataset, 3, 0).splits} == {14}
+
+
+def test_a_test_part_of_one_class_is_dealt_again_or_refused():
+    rings = np.append(np.repeat(np.arange(2, 27), 2), np.arange(27, 37))
+    smiles = [f"C1{'C' * n}1{'C' * (row % 5)}" for row, n in enumerate(rings)]
+    frame = pd.DataFrame({"smiles": smiles, "y": np.where(rings < 27, rings % 2, 0)})
+    dataset = load(frame, metric="accuracy")
+    assert set(dataset.labels.values[dataset.split.test]) == {0, 1}
+    frame["split"] = np.where(rings < 27, np.resize(["train", "validation"], 60), "test")
+    with pytest.raises(InputError, match="test part holds only the class 0"):
+        load(frame, metric="accuracy")

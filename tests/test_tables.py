@@ -232,3 +232,54 @@ def test_unreadable_smiles_are_reported_by_line(tmp_path):
     dataset = load(tmp_path / "m.csv", split="60/20/20")
     assert dataset.notes == ("unreadable SMILES left out (1): line 7",)
     assert dataset.labels.values[:4, 0].tolist() == [1.5, 2.5, 3.5, 5.5]
+
+
+def test_an_edge_between_nodes_named_as_columns_is_not_a_header(tmp_path):
+    (tmp_path / "nodes.csv").write_text(
+        "id,label\n" + "".join(f"{c},{ord(c) % 2}\n" for c in "STUVWX")
+    )
+    (tmp_path / "edges.csv").write_text("a,b\nS,T\nT,U\nU,V\nV,W\n")
+    assert load(tmp_path, split="34/33/33").summary()["edges"] == 4
+
+
+def test_points_that_may_group_thousands_are_asked_about(tmp_path):
+    nodes, edges = people()
+    write_tables(tmp_path, nodes.assign(height=np.resize(["6.979", "346"], 60)), edges, sep=";")
+    with pytest.raises(InputError, match="may hold decimals or thousands"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["Total", "Grand total:", None, "Yhteensä"])
+def test_a_total_row_is_left_out(tmp_path, name):
+    nodes, edges = people()
+    nodes["label"] = np.arange(60) % 7 + 0.5
+    clean = load(write_tables(tmp_path, nodes, edges))
+    nodes.loc[60, ["id", "label"]] = name, nodes.label.sum()
+    dataset = load(write_tables(tmp_path, nodes, edges))
+    assert essence(dataset) == essence(clean)
+    assert "total rows left out: 1, from nodes.csv, line 62" in dataset.notes
+
+
+def test_text_among_numbers_is_asked_about_and_may_be_a_gap():
+    nodes, edges = people()
+    nodes["height"] = nodes.height.astype(object).where(np.arange(60) % 4 > 0, "<0.3")
+    with pytest.raises(InputError, match="--numeric height"):
+        load((nodes, edges))
+    assert np.isnan(load((nodes, edges), numeric="height").features.numeric[::4]).all()
+
+
+def test_ids_that_became_floats_still_match(tmp_path):
+    nodes = pd.DataFrame({"id": range(30), "label": np.arange(30) % 2})
+    edges = pd.DataFrame({"source": np.arange(29.0), "target": np.arange(1.0, 30)})
+    summary = load(write_tables(tmp_path, nodes, edges)).summary()
+    assert (summary["nodes"], summary["edges"]) == (30, 29)
+
+
+@pytest.mark.parametrize("scaling", ["none", "row-sum", "standard", "quantile"])
+def test_a_gap_is_the_training_mean_under_every_scaling(scaling):
+    nodes, edges = people()
+    dataset = load((nodes, edges))
+    encoding, filled = Encoding.fit(dataset, scaling), nodes.height[dataset.split.train].mean()
+    gapped = dense(encoding.apply(dataset.features))[5]
+    whole = dense(encoding.apply(load((nodes.fillna({"height": filled}), edges)).features))[5]
+    assert np.count_nonzero(~np.isclose(gapped, whole, atol=1e-5)) == len(encoding.gapped)
