@@ -17,7 +17,7 @@ from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 Row: TypeAlias = dict[str, Any]
 
 PARTS = ("features", "edges")
-_CONTROLS = ("single", "independent", *PARTS, "constant")
+_CONTROLS = ("single", "independent", "network", *PARTS, "trees", "constant")
 
 
 @dataclass
@@ -28,9 +28,9 @@ class Findings:
         tables: Rows by table name. A row is a dict, in which an undefined value is None.
             `models` has each model's mean scores over its seeds. `differences` has its test score
             less each control's, with a 95% interval from `low` to `high` and an `outcome` that
-            allows for the metric's direction. `boosting`, `parts`, `by_class`, `by_size` and
-            `jaccard` measure solvable sets, and are empty where there are none. `edges_removed`
-            has the scores of a sweep.
+            allows for the metric's direction. `boosting`, `parts`, `kinds`, `by_class`, `by_size`
+            and `jaccard` measure solvable sets, and are empty where there are none.
+            `edges_removed` has the scores of a sweep.
         verdict: The conclusions, in plain sentences.
         report: The path of `report.html`, or None if none was asked for.
 
@@ -58,6 +58,7 @@ def tabulate(comparisons: list[Comparison]) -> dict[str, list[Row]]:
         "differences": _differences,
         "boosting": _boosting,
         "parts": _parts,
+        "kinds": _kinds,
         "by_class": _by_class,
         "by_size": _by_size,
         "edges_removed": _edges_removed,
@@ -71,10 +72,11 @@ def tabulate(comparisons: list[Comparison]) -> dict[str, list[Row]]:
 
 def ensembles(comparison: Comparison) -> list[Model]:
     """The models under study, which the others are controls for."""
-    return [model for model in comparison.models if model.role not in _CONTROLS]
+    return [model for model in comparison.models if model.role not in (*_CONTROLS, "blend")]
 
 
 def _models(comparison: Comparison) -> list[Row]:
+    solved = comparison.solved
     return [
         {
             "model": model.name,
@@ -83,7 +85,7 @@ def _models(comparison: Comparison) -> list[Row]:
             "validation": float(model.values("validation").mean()),
             "test": float(model.values("test").mean()),
             "test_std": stdev(model.values("test").tolist()) if len(model.runs) > 1 else None,
-            "solvable": float(comparison.solved[model].mean()) if comparison.solved else None,
+            "solvable": float(solved[model].mean()) if model in solved else None,
             "seconds": float(model.values("seconds").mean()),
             "collapsed_seeds": comparison.collapsed(model),
         }
@@ -97,10 +99,16 @@ def _differences(comparison: Comparison) -> list[Row]:
     In a grid those are of its own architecture, and they too are set against the constant.
     """
     studied = ensembles(comparison)
+
+    def controls(model: Model) -> tuple[str, ...]:
+        if model.role == "blend":
+            return "winner", "trees", "constant"
+        return _CONTROLS if model in studied else ("constant",) if model.family else ()
+
     pairs = [
         (model, role, control)
         for model in comparison.models
-        for role in (_CONTROLS if model in studied else ["constant"] if model.family else [])
+        for role in controls(model)
         if (control := comparison.find(role, model))
         and (control.family == model.family or role == "constant")
     ]
@@ -151,6 +159,28 @@ def _parts(comparison: Comparison) -> list[Row]:
         if features and edges and not {model.role, model.family} & {*PARTS, "constant"}:
             measures = parts_measures(solved[model], solved[features], solved[edges])
             rows.append({"model": model.name, **measures})
+    return rows
+
+
+def _kinds(comparison: Comparison) -> list[Row]:
+    """What one learner of each kind solves that no other does, and what is kept of that."""
+    solved, blend, rows = comparison.solved, comparison.blend, []
+    for model in ensembles(comparison) if solved else ():
+        alone = filter(None, (comparison.find(r, model) for r in ("single", "network", "trees")))
+        kinds = {each.learner: solved[each] for each in alone}
+        right = blend.predicted[0] == comparison.labels if blend else None
+        for kind, own in kinds.items() if len(kinds) > 1 else ():
+            only = own & (sum(kinds.values()) == 1)
+            rows.append(
+                {
+                    "model": model.name,
+                    "kind": kind,
+                    "solvable": float(own.mean()),
+                    "only_this_kind": float(only.mean()),
+                    "kept": share_of(only, solved[model]),
+                    "kept_by_blend": None if right is None else share_of(only, right),
+                }
+            )
     return rows
 
 

@@ -8,6 +8,7 @@ import jinja2
 import matplotlib as mpl
 
 from ..data.digits import significant
+from ..store.records import Tag
 from ..store.runs import Study
 from . import figures
 from .exports import cell
@@ -69,8 +70,19 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         "rounds": rounds if curved else [],
         "solvable": solvable,
         "sweep": [figures.by_edges_removed(swept, comparison.metric)] if swept else [],
+        "members": _members(comparison.blend) if comparison.blend else [],
         "settings": _settings(studied[0]) if len(studied) == 1 else {},
     }
+
+
+def _members(blend: Model) -> list[Row]:
+    trials = {run.tags[Tag.TRIAL]: run for run in blend.study.of_kind("trial")}
+    pairs = (each.split(":") for each in blend.runs[0].params["members"].split())
+    return [
+        {"trial": run.name, "weight": float(weight), "validation": run.metrics["validation"]}
+        for number, weight in pairs
+        if (run := trials.get(number))
+    ]
 
 
 def _settings(model: Model) -> dict[str, str]:

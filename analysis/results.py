@@ -24,6 +24,10 @@ class Model:
     study: Study
     runs: list[Run]
 
+    @property
+    def learner(self) -> str:
+        return self.runs[0].tags.get(Tag.LEARNER, "network")
+
     def values(self, metric: str) -> Array:
         return np.array([run.metrics.get(metric, 0.0) for run in self.runs])
 
@@ -101,7 +105,7 @@ class Comparison:
         return None
 
     def correct_counts(self, model: Model) -> Array:
-        # The constant is logged once, and is the same for every seed.
+        # The constant and the blend are logged once, and are the same for every seed.
         repeats = self.seeds // len(model.runs)
         return np.asarray((model.predicted == self.labels).sum(axis=0) * repeats)
 
@@ -109,7 +113,14 @@ class Comparison:
     def solved(self) -> dict[Model, Array]:
         if self.threshold is None:
             return {}
-        return {model: self.correct_counts(model) >= self.threshold for model in self.models}
+        seeded = (model for model in self.models if model.role != "blend")  # which has one run
+        return {model: self.correct_counts(model) >= self.threshold for model in seeded}
+
+    @property
+    def blend(self) -> Model | None:
+        """The saved model, where there is one search."""
+        blends = [model for model in self.models if model.role == "blend"]
+        return blends[0] if len(blends) == 1 else None
 
     def find(self, role: str, near: Model) -> Model | None:
         """The model that plays `role` for another: in its family, else as a family of its own."""
@@ -165,8 +176,10 @@ def _require_one_result(study: Study) -> None:
             settings[model, name].add(run.params[name])
     roles = Counter(run.tags[Tag.ROLE] for run in runs)
     del roles["constant"]
-    whole = in_grid or (roles.keys() & {"winner", "model"} and len(set(roles.values())) == 1)
-    if not (roles and whole) or any(len(values) > 1 for values in settings.values()):
+    blended = roles.pop("blend", 0)
+    seeded = roles.keys() & {"winner", "model"} and len(set(roles.values())) == 1
+    whole = (in_grid or seeded) if roles else blended
+    if not whole or any(len(values) > 1 for values in settings.values()):
         raise InputError(
             f"{study.parent.name} has no whole set of final runs: its {kind} has not "
             f"ended, or some were deleted in MLflow. Run the {kind} again to complete them."
@@ -179,7 +192,7 @@ def _comparison(name: str, models: list[Model]) -> Comparison:
         "data": {m.name: m.runs[0].tags[Tag.DATA] for m in trained},
         "splits": {m.name: m.runs[0].tags[Tag.SPLIT] for m in trained},
         "metrics": {m.name: m.runs[0].params["metric"] for m in trained},
-        "numbers of seeds": {m.name: str(len(m.runs)) for m in trained},
+        "numbers of seeds": {m.name: str(len(m.runs)) for m in trained if m.role != "blend"},
     }
     for what, values in differences.items():
         examples = {value: model for model, value in values.items()}
@@ -192,6 +205,6 @@ def _comparison(name: str, models: list[Model]) -> Comparison:
 
 
 def _place(model: Model) -> tuple[bool, str, int]:
-    order = ["winner", "model", "single", "independent", "features", "edges"]
+    order = ["blend", "winner", "model", "single", "independent", "network", "features", "edges"]
     rank = order.index(model.role) if model.role in order else len(order)
     return model.role == "constant", model.family, rank

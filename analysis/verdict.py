@@ -11,6 +11,9 @@ from .results import Comparison, Model
 _CONTROL_NAMES = {
     "single": "one learner",
     "independent": "as many independent learners",
+    "winner": "the winner alone",
+    "network": "one network",
+    "trees": "trees on summaries",
     "features": "features alone",
     "edges": "edges alone",
     "constant": "a constant prediction",
@@ -30,16 +33,20 @@ def direction(metric: str) -> str:
 
 def verdict(comparisons: list[Comparison], tables: dict[str, list[Row]]) -> list[str]:
     studied = [(each, model) for each in comparisons for model in ensembles(each)]
-    differences = tables["differences"]
+    differences, sentences = tables["differences"], []
+    if blend := comparisons[0].blend if len(comparisons) == 1 else None:
+        own = [row for row in differences if row["model"] == blend.name]
+        sentences += _about_the_blend(comparisons[0], blend, own)
+        differences = [row for row in differences if row not in own]
     if len(studied) == 1:
         comparison, model = studied[0]
         own = [
             r for r in differences if (r["dataset"], r["model"]) == (comparison.name, model.name)
         ]
-        sentences = _about_one_model(comparison, model, {row["against"]: row for row in own})
+        sentences += _about_one_model(comparison, model, {row["against"]: row for row in own})
         sentences += _about_constants([row for row in differences if row not in own])
     else:
-        sentences = _about_a_grid(differences) + _about_constants(differences)
+        sentences += _about_a_grid(differences) + _about_constants(differences)
     sentences += [
         f"Warning: on {row['dataset']}, {row['model']} collapsed to a constant prediction "
         f"in {row['collapsed_seeds']} of {row['seeds']} seeds."
@@ -64,6 +71,36 @@ def _about_the_metric(comparison: Comparison, *, named: bool) -> str:
     return f"{sentence} The positive class{f' of {comparison.name}' * named} is {positive}."
 
 
+def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> list[str]:
+    params = blend.runs[0].params
+    count = len(params["members"].split())
+    made_of = f"a blend of {count} trials" if count > 1 else "one trial"
+    labels = "was not refitted on the validation and test labels: --refit does that"
+    if params["refitted"] == "True":
+        labels = "was refitted on all labels, and its scores are from before that"
+    sentences = [f"The saved model is {made_of}. It {labels}."]
+    for row in rows:
+        role, better = row["against"], row["outcome"] == "better"
+        sentence = _against_a_control(comparison, blend, _CONTROL_NAMES[role], row)
+        if role == "constant" and not better:
+            sentences.insert(0, _warning(sentence))
+        elif role != "constant" or len(rows) == 1:
+            sentences.append(sentence)
+        if role == "trees" and not better:
+            sentences.append("So this data was not shown to need more than trees.")
+    return sentences
+
+
+def _warning(sentence: str) -> str:
+    return f"Warning: {sentence[0].lower()}{sentence[1:]}"
+
+
+def _subject(comparison: Comparison, model: Model) -> str:
+    if comparison.blend is None:
+        return "model"
+    return "saved model" if model is comparison.blend else model.role
+
+
 def _about_one_model(comparison: Comparison, model: Model, against: dict[str, Row]) -> list[str]:
     alone = int(model.runs[0].params["rounds"]) == 1
     sentences = _about_boosting(model)
@@ -76,11 +113,10 @@ def _about_one_model(comparison: Comparison, model: Model, against: dict[str, Ro
         name = "a learner tuned apart" if alone and unboosted else _CONTROL_NAMES[role]
         sentence = _against_a_control(comparison, model, name, row)
         if unboosted and row["cost_ratio"]:
-            sentence += (
-                f" The model took {significant(row['cost_ratio'], 2)} times as long to train."
-            )
+            times = significant(row["cost_ratio"], 2)
+            sentence += f" The {_subject(comparison, model)} took {times} times as long to train."
         if role == "constant" and not better:
-            sentences.insert(0, f"Warning: {sentence[0].lower()}{sentence[1:]}")
+            sentences.insert(0, _warning(sentence))
         else:
             sentences.append(sentence)
     if all(part in against for part in PARTS):
@@ -119,15 +155,15 @@ def _against_a_control(comparison: Comparison, model: Model, name: str, row: Row
     assert control is not None
     scores = [significant(each.values("test").mean()) for each in (model, control)]
     ends = sorted([gain(row["low"]), gain(row["high"])])
-    gap = significant(abs(row["difference"]), 3)
+    gap, subject = significant(abs(row["difference"]), 3), _subject(comparison, model)
     amounts = [significant(abs(end), 3) for end in ends]
     if row["outcome"] == "better":
-        claim = f"The model beat {name}, by {gap}"
+        claim = f"The {subject} beat {name}, by {gap}"
     elif row["outcome"] == "worse":
-        claim = f"{name.capitalize()} did better than the model, by {gap}"
+        claim = f"{name.capitalize()} did better than the {subject}, by {gap}"
         scores, amounts = scores[::-1], amounts[::-1]
     else:
-        claim = f"The model was not shown to beat {name}"
+        claim = f"The {subject} was not shown to beat {name}"
         amounts = [f"{amounts[0]} worse", f"{amounts[1]} better"]
     return (
         f"{claim}: test {comparison.metric} {' against '.join(scores)} "
@@ -144,7 +180,8 @@ def _about_guessed_labels(comparison: Comparison, model: Model) -> list[str]:
     if not (guesses(model) and (control := comparison.find("independent", model))):
         return []
     return [
-        "The model also learned labels that it guessed for nodes outside the training set. "
+        f"The {_subject(comparison, model)} also learned labels that it guessed for nodes outside "
+        "the training set. "
         + (
             "So did the independent learners, so that is not what sets them apart."
             if guesses(control)

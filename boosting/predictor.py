@@ -2,11 +2,13 @@
 
 import os
 import warnings
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack
+
+import numpy as np
 
 from ..data import DataOptions, Dataset, DataWarning, InputError, Labels
 from ..data.arrays import Array
@@ -18,7 +20,7 @@ from ..models.custom import usable_device
 from .boosters import BOOSTERS
 from .learners import Learner, Prepared, kind_of
 from .runtime import choose_device
-from .saving import Description, read_model, write_model
+from .saving import Description, Saved, numbered, read_model, write_model
 from .settings import Settings
 
 
@@ -33,12 +35,18 @@ class Predictor:
         self.device = usable_device(self.settings.architecture, choose_device(device))
         self.learners: list[Learner] = []
         self._description: Description | None = None
+        self._members: list[tuple[float, Self]] = []
 
     @property
     def description(self) -> Description:
         if self._description is None:
             raise InputError("This ensemble has not been fitted yet.")
         return self._description
+
+    @property
+    def members(self) -> list[tuple[float, Self]]:
+        """A blend's weights and ensembles, heaviest first. Any other model has none."""
+        return self._members if self.description.members else []
 
     @property
     def label_names(self) -> list[str | int]:
@@ -79,7 +87,7 @@ class Predictor:
         return [*(dataset.rows.notes if dataset.rows else ()), *unlike]
 
     def staged_outputs(self, data: Source, items: Array | None = None) -> Iterator[Array]:
-        """`outputs` after each round."""
+        """`outputs` after each round, or after each member of a blend."""
         dataset = self.read(data)
         for doubt in self.doubts(dataset):
             warnings.warn(doubt, DataWarning, stacklevel=2)
@@ -91,8 +99,12 @@ class Predictor:
 
     def _staged(self, dataset: Dataset, items: Array | None) -> Iterator[Array]:
         description, prepared = self.description, Prepared(dataset)
+        total, share = np.zeros(()), 0.0
+        for weight, member in self.members:
+            total = total + weight * deque(member._staged(dataset, items), maxlen=1)[0]
+            yield total / (share := share + weight)
         booster = BOOSTERS[description.settings["booster"]](description.target.task)
-        for learner, entry in zip(self.learners, description.rounds, strict=True):
+        for learner, entry in zip(self.learners, description.rounds, strict=not self.members):
             running = booster.add(learner.scores(prepared, items), entry.vote_weight)
             yield description.target.outputs(running * entry.calibration)
 
@@ -137,6 +149,11 @@ class Predictor:
         """
         dataset, items = self._with_own_classes(dataset), dataset.split.parts[part]
         if part != "train" and self._trained_on(dataset, items):
+            if self.description.refitted:
+                raise InputError(
+                    f"After it was scored, the model also learned from these {part} items. Score "
+                    "the folder model-before-refit beside it, or search with --no-refit."
+                )
             raise InputError(
                 f"The model was trained on another split of this data, so some of these {part} "
                 "items were its training items. Repeat the --split and --split-seed that it was "
@@ -159,6 +176,8 @@ class Predictor:
 
     def _trained_on(self, dataset: Dataset, items: Array) -> bool:
         description = self.description
+        if self.members:
+            return any(member._trained_on(dataset, items) for _, member in self.members)
         if (
             dataset.split.fingerprint == description.split
             and dataset.fingerprint == description.data
@@ -170,32 +189,43 @@ class Predictor:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `model.json` and `weights.safetensors` into `folder`, which is made if need be."""
-        weights = {
-            f"{number}.{name}": tensor
-            for number, learner in enumerate(self.learners)
-            for name, tensor in learner.state().items()
-        }
-        write_model(Path(folder), self.description, weights)
+        write_model(Path(folder), self.saved())
+
+    def saved(self, since: int = 0) -> Saved:
+        """What `save` writes, without the weights of the first `since` rounds."""
+        description = self.description.model_copy(update={"rounds": [*self.description.rounds]})
+        if self.members:
+            parts = {number: each.saved().weights for number, (_, each) in enumerate(self.members)}
+        else:
+            parts = {n: each.state() for n, each in enumerate(self.learners[since:], since)}
+        return Saved(description, numbered(parts))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> Self:
-        """Open a saved ensemble.
+        """Open a saved ensemble, or the blend of them that a search saved.
+
+        A blend predicts the weighted mean of its `members`. Its `settings` are the heaviest one's.
 
         Args:
             folder: What `save` wrote, or the output folder of a `search` or `train`.
             device: Where to predict: `auto`, `cpu`, `cuda` or `cuda:N`.
         """
-        description, weights = read_model(Path(folder))
+        try:
+            return cls._restored(read_model(Path(folder)), device)
+        except RuntimeError as error:
+            raise InputError(f"{folder}: the weights do not fit the learner. {error}") from None
+
+    @classmethod
+    def _restored(cls, saved: Saved, device: str) -> Self:
+        description = saved.description
         model = cls(Settings.of(description.settings), seed=description.seed, device=device)
-        model._description, states = description, defaultdict[str, dict[str, Any]](dict)
-        for key, tensor in weights.items():
-            number, _, name = key.partition(".")
-            states[number][name] = tensor
-        for index, entry in enumerate(description.rounds):
+        model._description = description
+        for number, entry in enumerate(description.rounds):
             kind = kind_of(entry.architecture)
             model.learners.append(kind(entry.architecture, description, model.device, entry.inputs))
-            try:
-                model.learners[-1].restore(states[str(index)])
-            except RuntimeError as error:
-                raise InputError(f"{folder}: the weights do not fit the learner. {error}") from None
+            model.learners[-1].restore(saved.part(number))
+        for number, member in enumerate(description.members):
+            restored = cls._restored(Saved(member.description, saved.part(number)), device)
+            model._members.append((member.weight, restored))
+            model.learners += restored.learners
         return model

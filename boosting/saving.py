@@ -1,5 +1,6 @@
 """The saved form of an ensemble: `model.json` and `weights.safetensors`. Neither can run code."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,16 @@ class Round:
     calibration: float  # the factor on the ensemble's scores when it ends with this round
 
 
+class Member(BaseModel):
+    weight: float
+    description: "Description"
+
+
 class Description(BaseModel):
-    """Everything about a fitted ensemble but its weights."""
+    """Everything about a fitted ensemble but its weights.
+
+    A blend has `members` in place of `rounds`, and is otherwise described as the first of them.
+    """
 
     format: int = MODEL_FORMAT
     settings: dict[str, Any]
@@ -49,6 +58,8 @@ class Description(BaseModel):
     reading: DataOptions
     graph_size: int = 1  # the mean number of nodes in a training graph, for a graph task
     rounds: list[Round] = []
+    members: list[Member] = []
+    refitted: bool = False  # on the validation and test labels too, after it was scored
     training_marks: list[int] = []
 
     @classmethod
@@ -72,21 +83,58 @@ class Description(BaseModel):
         )
 
 
-def write_model(folder: Path, description: Description, weights: dict[str, Tensor]) -> None:
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A model as it is stored. A tensor's name starts with the number of its round or member."""
+
+    description: Description
+    weights: dict[str, Tensor]
+
+    @classmethod
+    def blend(cls, parts: Sequence[tuple[float, "Saved"]]) -> "Saved":
+        """The weighted mean of some models. That of one model is the model itself."""
+        if len(parts) == 1:
+            return parts[0][1]
+        members = [Member(weight=weight, description=part.description) for weight, part in parts]
+        own = {"rounds": [], "members": members, "known_labels": None}
+        weights = numbered(dict(enumerate(part.weights for _, part in parts)))
+        return cls(members[0].description.model_copy(update=own), weights)
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes]) -> "Saved":
+        description = Description.model_validate_json(files[_DESCRIPTION])
+        return cls(description, safetensors.torch.load(files[_WEIGHTS]))
+
+    def files(self) -> dict[str, bytes]:
+        described = self.description.model_dump_json().encode()
+        return {_DESCRIPTION: described, _WEIGHTS: safetensors.torch.save(self.weights)}
+
+    def part(self, number: int) -> dict[str, Tensor]:
+        """The weights of one round or member."""
+        start, weights = f"{number}.", self.weights.items()
+        return {name.removeprefix(start): each for name, each in weights if name.startswith(start)}
+
+
+def numbered(parts: Mapping[int, Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    return {f"{n}.{name}": tensor for n, part in parts.items() for name, tensor in part.items()}
+
+
+def write_model(folder: Path, model: Saved) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    files = model.files()
     # Both files are complete before either replaces an earlier model's.
     with replacing(folder / _DESCRIPTION) as described, replacing(folder / _WEIGHTS) as weighed:
-        weighed.write_bytes(safetensors.torch.save(weights))
-        described.write_text(description.model_dump_json(), encoding="utf-8")
+        weighed.write_bytes(files[_WEIGHTS])
+        described.write_bytes(files[_DESCRIPTION])
 
 
-def read_model(folder: Path) -> tuple[Description, dict[str, Tensor]]:
+def read_model(folder: Path) -> Saved:
     """`folder` is a model's own, or the output folder of a `search` or `train`."""
     if (folder / "model" / _DESCRIPTION).exists():
         folder = folder / "model"
     description = read_description(folder)
     try:
-        return description, safetensors.torch.load_file(folder / _WEIGHTS)
+        return Saved(description, safetensors.torch.load_file(folder / _WEIGHTS))
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder / _WEIGHTS} is damaged: {error}") from None
 

@@ -96,10 +96,14 @@ def _sentences(sentences: Sequence[str]) -> None:
 def search_result(result: "SearchResult") -> None:
     counts = ", ".join(f"{count} {name}" for name, count in result.trials.items() if count)
     _console().print(f"Trials: {counts}. Trial {result.best_trial} won: {_settings(result.best)}\n")
+    columns = {name: name for name in result.blend[0]}
+    table(result.blend, columns, "The saved model")
     if result.pareto:
         columns = {name: name for name in ("trial", "validation", "seconds")}
         table(result.pareto, columns, "Pareto front")
-    table(result.models, _MODEL_COLUMNS, f"The winner and its controls ({result.metric})")
+    table(
+        result.models, _MODEL_COLUMNS, f"The blend, the winner and its controls ({result.metric})"
+    )
     _sentences([*result.verdict, *(f"Left out: {each}" for each in result.failed_seeds)])
     _files(result)
 

@@ -19,6 +19,8 @@ trials: 30
 # trial_seeds: 1           # seeds that each trial averages
 # confirm_seeds: 2         # more seeds for a trial that would take the lead
 # folds: 5                 # score each trial by cross-validation
+# blend: 8                 # the most trials in the saved model
+# refit: true              # then learn from all labels; the default where gnnboost drew the split
 # seeds: 10                # fresh seeds for the winner and its controls; 0 skips the controls
 # gpus_per_trial: 0.25
 # start:                   # configurations to try first

@@ -25,12 +25,14 @@ class Split:
     train: Array
     validation: Array
     test: Array
+    drawn: bool = False  # by gnnboost, as opposed to given with the data
 
     @classmethod
-    def of(cls, *parts: Array) -> "Split":
+    def of(cls, *parts: Array, drawn: bool = False) -> "Split":
         """From the three parts, each as indices or as a mask."""
         indices = (np.flatnonzero(p) if p.dtype == bool else np.sort(p.ravel()) for p in parts)
-        return cls(*(part.astype(np.int64) for part in indices))
+        train, validation, test = (part.astype(np.int64) for part in indices)
+        return cls(train, validation, test, drawn)
 
     @property
     def parts(self) -> dict[str, Array]:
@@ -55,7 +57,8 @@ class Split:
                 f"the split overlaps: item {repeated[0]} is listed more than once "
                 f"({' and '.join(holders)})."
             )
-        split = Split(*(part[labels.known[part]] for part in self.parts.values()))
+        train, validation, test = (part[labels.known[part]] for part in self.parts.values())
+        split = Split(train, validation, test, self.drawn)
         for name, part in split.parts.items():
             if len(part) == 0:
                 raise InputError(f"the {name} part of the split has no labelled item.")
@@ -83,7 +86,7 @@ def choose_split(
         shares = np.array(match.groups(), float)
         if not np.isclose(shares.sum(), [1, 100]).any():
             raise InputError(f"the parts of split {recipe} must add up to 100 or to 1.")
-        return Split.of(*deal(items, labels, groups, shares / shares.sum(), random))
+        return Split.of(*deal(items, labels, groups, shares / shares.sum(), random), drawn=True)
     if match := _PER_CLASS.fullmatch(recipe):
         counts = int(match[1]), int(match[2] or _VALIDATION_PER_CLASS)
         return _without_parted(_per_class(labels, *counts, random), groups)
@@ -106,7 +109,7 @@ def by_time(times: Array, labels: Labels, shares: Sequence[float]) -> Split:
     first = min(first, len(moments) - 3)
     second = min(max(second, first + 1), len(moments) - 2)
     part = np.digitize(times, moments[[first, second]], right=True)
-    return Split.of(*(dated & (part == index) for index in range(3)))
+    return Split.of(*(dated & (part == index) for index in range(3)), drawn=True)
 
 
 def _without_parted(split: Split, groups: Array | None) -> Split:
@@ -116,7 +119,7 @@ def _without_parted(split: Split, groups: Array | None) -> Split:
     parts = [split.train]
     for part in (split.validation, split.test):
         parts.append(part[~np.isin(groups[part], groups[np.concatenate(parts)])])
-    return Split(*parts)
+    return Split.of(*parts, drawn=split.drawn)
 
 
 def _per_class(labels: Labels, train: int, validation: int, random: np.random.Generator) -> Split:
@@ -131,4 +134,4 @@ def _per_class(labels: Labels, train: int, validation: int, random: np.random.Ge
             "Write both counts as in 5/10-per-class."
         )
     part = np.digitize(rank_in_class(labels.values[items]), [train, train + validation])
-    return Split.of(*(items[part == index] for index in range(3)))
+    return Split.of(*(items[part == index] for index in range(3)), drawn=True)

@@ -14,6 +14,7 @@ from ..data.versioned import read_versioned
 from .secrets import redacted
 
 STUDY_FORMAT = 2
+BEFORE_REFIT = "model-before-refit"
 
 
 class Manifest(BaseModel):
@@ -46,7 +47,8 @@ class StudyFolder:
         self.artifacts, self.model = self.path / "artifacts", self.path / "model"
         self.settings_file, self.report = self.path / "settings.yaml", self.path / "report.html"
         self.space_file, self.tables = self.path / "space.yaml", self.path / "tables"
-        self.next_model = self.path / ".next-model"
+        self.next_model, self.candidates = self.path / ".next-model", self.path / ".candidates"
+        self.before_refit = self.path / BEFORE_REFIT
 
     def reading_rules(self) -> int:
         """Data must be read as it was when the study began, or it would be other data."""

@@ -10,10 +10,11 @@ import re
 import secrets
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import filelock
+import yaml
 
 from ..data import Dataset, InputError
 from ..data.files import write_whole
@@ -25,6 +26,16 @@ from .runs import Run
 from .secrets import redacted
 from .tracker import Tracker
 from .tracking import check_address, model_description, session
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a search or a training leaves beside its runs. Models are given as their files."""
+
+    metric: str
+    settings: Mapping[str, Any]
+    model: Mapping[str, bytes]  # empty to keep the folder's own
+    before_refit: Mapping[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,20 +73,20 @@ class Launch:
         self.folder.write_manifest(self.manifest)
 
     def stage_model(self, files: Mapping[str, bytes]) -> None:
-        write_model(self.folder.next_model, {**files, **model_description()})
+        write_model(self.folder.next_model, files)
 
     def publish(
         self,
         finals: Collection[Run],
         scores: Mapping[str, float],
         files: Mapping[str, bytes],
-        model: Mapping[str, bytes],
-        settings: str | None,
+        result: Result | None,
     ) -> None:
-        """Replace the earlier results. `files` are the report and tables; `model` may be empty."""
+        """Replace the earlier results. `files` are the report and the tables."""
         folder, tracker, parent = self.folder, self.tracker, self.tracker.parent
         (outputs := Outputs(folder.path)).require_free(files)
         stale = [name for name in parent.metrics if name.startswith(("test_", IMPORTANCE))]
+        model = {**result.model, **model_description()} if result and result.model else {}
         with signals_deferred():
             folder.write_manifest(self.manifest.model_copy(update={"publishing": True}))
             tracker.attach(parent, {f"model/{name}": content for name, content in model.items()})
@@ -89,7 +100,9 @@ class Launch:
                 tracker.detach(parent, REPORT)
             if model:
                 write_model(folder.model, model)
-            if settings:
+            if result:
+                write_model(folder.before_refit, result.before_refit)
+                settings = yaml.safe_dump(dict(result.settings), sort_keys=False)
                 write_whole(folder.settings_file, settings)
             outputs.replace(files)
             folder.write_manifest(self.manifest.model_copy(update={"publishing": False}))

@@ -96,7 +96,12 @@ def read_files(folder: Path) -> dict[str, bytes]:
 
 def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
     """A folder holds a model while it has `model.json`, so that is first to go and last to come."""
-    folder.mkdir(exist_ok=True)
     (folder / "model.json").unlink(missing_ok=True)
+    if files:
+        folder.mkdir(exist_ok=True)
+    elif folder.is_dir():
+        (folder / "weights.safetensors").unlink(missing_ok=True)
+        if not any(folder.iterdir()):
+            folder.rmdir()
     for name in sorted(files, key=lambda name: name == "model.json"):
         write_whole(folder / name, files[name])

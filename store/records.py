@@ -1,4 +1,4 @@
-"""The format of what is logged to MLflow. `docs/formats.md` describes it for users."""
+"""The format of what is logged to MLflow."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from ..data.metrics import Metric, metric_for
 RECORD_FORMAT = 1
 TEST_WITHOUT_EDGES = "test_edges_removed_"  # a metric's name, before the share removed
 IMPORTANCE = "importance_"  # a metric of the parent run, before a setting's name
-PREDICTIONS, PREFIX_PREDICTIONS = "predictions.parquet", "prefix-predictions.parquet"
+PREDICTIONS = "predictions.parquet"
 VALIDATION, TEST = "validation", "test"
 
 
@@ -30,6 +30,7 @@ class Tag:
     SPLIT = "gnnboost.split_fingerprint"
     FAMILY = "gnnboost.family"  # in an experiment, the architecture
     ROLE = "gnnboost.role"
+    LEARNER = "gnnboost.learner"  # its kind, such as "trees". Without the tag, "network"
     POSITIVE = "gnnboost.positive"  # "first" where the metric looks for the first of two classes
     SWEEP = "gnnboost.sweep"  # the shares of the edges removed in further tests
     CURRENT = "gnnboost.current"  # "true" for the final runs that the folder describes

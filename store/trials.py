@@ -39,10 +39,6 @@ class TrialRecord:
     curve: dict[int, float] = field(default_factory=dict)  # its score by round
     settings: dict[str, Any] = field(default_factory=dict)
     confirmed: int = 0  # on so many seeds
-    best_prefix: int = 0  # the rounds of a shorter ensemble that took the lead, if one did
-    prefix_score: float | None = None
-    prefix_of: int | None = None
-    lengthens: int | None = None
 
     @classmethod
     def of(cls, trial: FrozenTrial) -> "TrialRecord":
@@ -54,10 +50,6 @@ class TrialRecord:
     @property
     def finished(self) -> bool:
         return self.outcome in _STATES
-
-    @property
-    def best_prefix_score(self) -> float:
-        return self.curve[self.best_prefix] if self.prefix_score is None else self.prefix_score
 
 
 class TrialStore:
@@ -103,18 +95,6 @@ class TrialStore:
         names = ["validation", "seconds"][: len(self._study.directions)]
         values = [run.metrics[n] for n in names] if run and state == TrialState.COMPLETE else None
         return TrialRecord.of(self._study.tell(number, values, state))
-
-    def add_prefix(self, source: TrialRecord, attributes: Mapping[str, Any]) -> TrialRecord:
-        """Add a trial's best prefix as a complete trial of its own."""
-        trial = optuna.create_trial(
-            value=source.best_prefix_score,
-            params={**source.params, "rounds": source.best_prefix},
-            distributions=self._study.get_trials(deepcopy=False)[source.number].distributions,
-            intermediate_values={k: v for k, v in source.curve.items() if k <= source.best_prefix},
-            user_attrs={"prefix_of": source.number, **attributes},
-        )
-        self._study.add_trial(trial)
-        return self.records()[-1]
 
     def importances(self) -> dict[str, float]:
         """Each setting's importance, as the dashboard works it out, by the name of its metric."""

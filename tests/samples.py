@@ -137,6 +137,10 @@ def runs_of(out, kind=None, tracking_uri=None):
     return client, [run for run in runs if kind in (None, run.data.tags["gnnboost.kind"])]
 
 
+def predictions_of(out, run):
+    return pd.read_parquet(out / "artifacts" / run.info.run_id / "artifacts/predictions.parquet")
+
+
 def assert_whole(out, trials, storage=None, tracking_uri=None):
     """Exactly these many trials finished, once each, and both stores agree and are at rest."""
     study, (client, runs) = study_of(out, storage), runs_of(out, tracking_uri=tracking_uri)

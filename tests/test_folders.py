@@ -30,7 +30,7 @@ TINY = {"rounds": 1, "epochs": 3, "width": 8}
 TWO_WINNERS = {
     "architecture": "gcn", "booster": "independent", "rounds": 1, "epochs": 10, "width": 8,
     "learning_rate": [1e-6, 0.03], "start": [{"learning_rate": 1e-6}, {"learning_rate": 0.03}],
-    "control_trials": 1, "report": False,
+    "control_trials": 1, "blend": 1, "refit": False, "report": False,
 }  # fmt: skip
 
 
@@ -133,7 +133,7 @@ def test_an_interrupted_extension_leaves_the_old_winner_whole(tmp_path):
     files, scores = shown(tmp_path)
     assert yaml.safe_load(files["settings.yaml"])["learning_rate"] == 0.03
     assert Ensemble.load(tmp_path).score(toy("nodes")) == second.test == scores["test"] > first.test
-    assert list(pd.read_csv(tmp_path / "tables/models.csv").model) == ["winner", "constant"]
+    assert list(pd.read_csv(tmp_path / "tables/models.csv").model) == ["blend", "constant"]
     assert np.isnan(scores["test_features"])
     assert (second.controls, "constant" in " ".join(second.verdict)) == ({}, True)
 

@@ -21,7 +21,7 @@ from samples import (
     toy,
 )
 
-from gnnboost.boosting import Ensemble, Settings
+from gnnboost.boosting import Ensemble
 from gnnboost.data import InputError
 from gnnboost.tuning import search
 
@@ -37,7 +37,7 @@ def test_a_search_from_the_command_line_its_extension_and_its_refusals(tmp_path)
     assert sum(result["trials"].values()) == 4
     best = study_of(out).best_trial
     assert best.params.items() <= result["best"].items()
-    assert Ensemble.load(out).settings == Settings.of(best.user_attrs["settings"])
+    assert len(Ensemble.load(out).learners) == sum(each["rounds"] for each in result["blend"])
     assert "The search" in (out / "report.html").read_text()
     client, runs = runs_of(out, "trial")
     assert not any("test" in run.data.metrics for run in runs)

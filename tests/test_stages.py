@@ -1,14 +1,12 @@
 """What a search decides, inline and on a clock of the test's own."""
 
 import itertools
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import optuna
-import pandas as pd
 import pytest
-from samples import QUICK, assert_whole, inline_search, runs_of, study_of, toy
+from samples import QUICK, assert_whole, inline_search, predictions_of, runs_of, study_of, toy
 
 from gnnboost.boosting import Ensemble
 from gnnboost.tuning import TrainingError
@@ -23,10 +21,6 @@ def ticking():
     return itertools.count(1).__next__
 
 
-def predictions_of(out, run):
-    return pd.read_parquet(out / "artifacts" / run.info.run_id / "artifacts/predictions.parquet")
-
-
 def test_the_default_space_and_its_conditions():
     space, study = Space(default_space(Traits(toy("nodes")))), optuna.create_study()
     for _ in range(30):
@@ -36,41 +30,6 @@ def test_the_default_space_and_its_conditions():
         assert ("shrinkage" in trial.params) == (settings.booster != "independent")
 
 
-def test_test_labels_change_no_prediction_and_no_choice(tmp_path):
-    dataset = toy("nodes")
-    flipped = dataset.labels.values.copy()
-    flipped[dataset.split.test] ^= 1
-    versions = {"a": dataset, "b": replace(dataset, labels=replace(dataset.labels, values=flipped))}
-    options = {"trials": 11, "seeds": 1, "control_trials": 2}
-    first, second = (
-        inline_search(d, tmp_path / n, **QUICK, **options) for n, d in versions.items()
-    )
-    assert first.best == second.best
-    assert first.test == pytest.approx(1 - second.test)
-    for one, other in zip(*(runs_of(tmp_path / name)[1][1:] for name in versions), strict=True):
-        assert one.data.params == other.data.params
-        assert predictions_of(tmp_path / "a", one).equals(predictions_of(tmp_path / "b", other))
-
-
-def test_pruning_and_a_winning_prefix(tmp_path):
-    # Unshrunk gradient steps from overfitted learners make the ensemble worse round by round.
-    settings = {"booster": "gradient", "shrinkage": 1, "patience": 0, "epochs": 60, "dropout": 0}
-    settings |= {"architecture": "features", "learning_rate": 0.03, "weight_decay": 0}
-    start = [{"rounds": 8, "width": width} for width in (128, 112, 96, 80, 64, 48, 32, 16)]
-    options = {"trials": 9, "pruner": "halving"}
-    result = inline_search(toy("regression"), tmp_path, **settings, **options, start=start)
-    assert_whole(tmp_path, 9)
-    study = study_of(tmp_path)
-    assert result.trials["pruned"] > 0
-    assert study.best_value == min(v for t in study.trials for v in t.intermediate_values.values())
-    assert result.best["rounds"] == study.best_params["rounds"] < 8
-    assert len(Ensemble.load(tmp_path).learners) == result.best["rounds"]
-    run = runs_of(tmp_path, "trial")[1][-1]
-    logged = predictions_of(tmp_path, run).query("part == 'validation'")
-    errors = logged.output_0 - toy("regression").labels.values[logged.item, 0]
-    assert np.sqrt((errors**2).mean()) == pytest.approx(study.best_value, rel=1e-4)
-
-
 def test_a_leader_is_confirmed_on_more_seeds_and_scores_their_mean(tmp_path):
     dataset = toy("regression")
     options = {"trials": 7, "confirm_seeds": 2}
@@ -78,9 +37,8 @@ def test_a_leader_is_confirmed_on_more_seeds_and_scores_their_mean(tmp_path):
     assert_whole(tmp_path, 7)
     study, leader = study_of(tmp_path), np.inf
     for trial in study.get_trials(states=[optuna.trial.TrialState.COMPLETE]):
-        if "prefix_of" not in trial.user_attrs:
-            would_lead = min(trial.intermediate_values.values()) < leader
-            assert ("confirmed" in trial.user_attrs) == would_lead
+        would_lead = trial.intermediate_values[trial.last_step] < leader
+        assert ("confirmed" in trial.user_attrs) == would_lead
         leader = min(leader, trial.value)
     settings = study.best_trial.user_attrs["settings"]
     scores = [
@@ -162,16 +120,11 @@ def test_time_bounds_the_trials_over_all_launches(tmp_path):
     assert inline_search(toy("nodes"), tmp_path, **settings, **options).trials == first.trials
 
 
-def test_late_in_a_timed_search_the_leader_is_given_more_rounds(tmp_path):
-    settings = {"booster": "independent", "rounds": [1, 3], "width": 8, "epochs": 5}
-    options = {"report": False}
-    inline_search(
-        toy("regression"), tmp_path, **settings, **options, start=[{"rounds": 1}], trials=1
-    )
-    study_of(tmp_path).set_user_attr("search_seconds", 1000)
-    inline_search(toy("regression"), tmp_path, **settings, **options, time=1100, clock=ticking())
-    first, second = study_of(tmp_path).trials[:2]
-    assert second.params == first.params | {"rounds": 3}
+def test_time_that_cuts_the_first_trial_short_still_leaves_its_rounds_as_the_model(tmp_path):
+    settings = {"rounds": 50, "epochs": 10, "patience": 0, "architecture": "gcn", "refit": False}
+    result = inline_search(toy("nodes"), tmp_path, **settings, time=25, clock=ticking())
+    assert (result.trials["complete"], result.trials["pruned"]) == (0, 1)
+    assert 1 < result.best["rounds"] == len(Ensemble.load(tmp_path).learners) < 4
 
 
 def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(tmp_path):

@@ -24,7 +24,7 @@ ITEMS, BOOSTED, ALONE = 200, ("samme-r", 4), ("samme-r", 1)
 
 def run(booster, rounds, learners=None, **metrics):
     params = {"booster": booster, "rounds": str(rounds)}
-    return SimpleNamespace(params=params, metrics=metrics, learners=learners or rounds)
+    return SimpleNamespace(params=params, tags={}, metrics=metrics, learners=learners or rounds)
 
 
 def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, family=""):

@@ -72,8 +72,10 @@ class SearchOptions(RayOptions):
     objective: Objective = option("score", "what is optimised", "NAME")
     start: list[dict[str, Any]] | None = None
     trial_seeds: int = option(1, "seeds that each trial averages", "N", ge=1, le=100)
-    confirm_seeds: int | None = option(None, "more seeds for a would-be leader", "N", ge=0, le=100)
+    confirm_seeds: int = option(0, "more seeds for a would-be leader", "N", ge=0, le=100)
     folds: int | None = option(None, "cross-validate over K folds", "K", ge=2, le=100)
+    blend: int = option(8, "the most trials in the saved model", "N", ge=1, le=100)
+    refit: bool | None = option(None, "then learn from all labels (if gnnboost drew the split)")
     seeds: int = option(10, "final seeds; 0 skips the controls", "N", ge=0, le=1000)
     control_trials: int = option(4, "trials to tune each control", "N", ge=1, le=8)
     storage: str | None = option(None, "a database for the Optuna study", "URI")

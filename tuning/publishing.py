@@ -3,15 +3,13 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import yaml
-
 from ..analysis import Findings
 from ..analysis.analyze import examine
 from ..boosting import ResolvedSettings, Settings
 from ..boosting.saving import read_description
 from ..data import Dataset, InputError
 from ..data.known_labels import KnownLabels
-from ..store.launch import Launch
+from ..store.launch import Launch, Result
 from ..store.outputs import REPORT, Outputs, read_files
 from ..store.runs import Run
 
@@ -41,21 +39,25 @@ def _holds_model(folder: Path, settings: Settings, dataset: Dataset) -> bool:
     )
 
 
+def staged_model(launch: Launch, settings: Settings, dataset: Dataset) -> dict[str, bytes]:
+    """The files of a training's model, or none if the folder already shows it."""
+    shown = _holds_model(launch.folder.model, settings, dataset)
+    return {} if shown else read_files(launch.folder.next_model)
+
+
 def publish(
     launch: Launch,
     finals: Collection[Run],
     scores: Mapping[str, float],
-    model: tuple[Settings, Dataset] | None,
+    result: Result | None,
     report: bool,
 ) -> Findings:
     """All that is slow, or may be refused, is done before anything is replaced."""
-    folder, settings, saved = launch.folder, None, {}
-    if model:
-        launch.tracker.send(launch.tracker.parent, params={"metric": model[1].metric})
-        settings = yaml.safe_dump(model[0].in_effect(), sort_keys=False)
-        saved = {} if _holds_model(folder.model, *model) else read_files(folder.next_model)
+    folder = launch.folder
+    if result:
+        launch.tracker.send(launch.tracker.parent, params={"metric": result.metric})
     report = report or REPORT in Outputs(folder.path).ours  # an earlier one would be stale
     findings, files = examine([launch.tracker.standing_on(finals, scores)], report=report)
-    launch.publish(finals, scores, files, saved, settings)
+    launch.publish(finals, scores, files, result)
     findings.report = folder.report if report else None
     return findings

@@ -1,4 +1,4 @@
-"""A whole search: trials, then the winner and its controls on fresh seeds, then the report."""
+"""A whole search: trials, their blend, the best one and its controls on fresh seeds, the report."""
 
 import json
 import os
@@ -17,7 +17,8 @@ from ..data.errors import listing
 from ..data.files import write_whole
 from ..data.folds import search_folds
 from ..data.loading import Source
-from ..store.launch import Launch, launch
+from ..store.candidates import Candidates
+from ..store.launch import Launch, Result, launch
 from ..store.trials import open_trials
 from .execution.base import Executor
 from .execution.resources import check_local_request
@@ -30,9 +31,11 @@ from .space.space import Space
 from .space.starts import default_starts
 from .space.traits import Traits
 from .stages import policy
+from .stages.blending import Blend
 from .stages.finals import Finals
 from .stages.flow import FINAL, TUNING
 from .stages.plan import search_stages
+from .stages.pool import Pool
 from .stages.trial import Search
 
 CONTROLS = ("single", "independent", "features", "edges", "constant")
@@ -42,21 +45,23 @@ _FRESH_SEEDS = 1000  # added to `seed`, so that no final seed is one that the se
 
 @dataclass(frozen=True)
 class SearchResult:
-    """What `search` found. Scores are in `metric`, and are means over the final seeds.
+    """What `search` found. Scores are in `metric`.
 
     Attributes:
         metric: The name of the score.
         positive: Of two classes, the one that is looked for; else None.
-        best: The winning trial's settings, which `train` and `Ensemble` take as keywords.
-        validation: The winner's validation score.
-        test: The winner's test score.
+        best: The best single trial's settings, which `train` and `Ensemble` take as keywords.
+        validation: The blend's validation score, which flatters it, since it was chosen by that.
+        test: The blend's test score, before any refit.
+        blend: The trials in the saved model, each with its `weight`, heaviest first.
+        refitted: Whether the saved model then learned from all labels.
         trials: How many trials were `complete`, `pruned`, `failed` and `interrupted`.
-        controls: Each control's test score. Empty with `seeds=0`.
-        best_trial: The winner's number in the Optuna study.
+        controls: Each control's mean test score. Empty with `seeds=0`.
+        best_trial: The best trial's number in the Optuna study.
         pareto: With `objective="score-and-cost"`, the trials of the Pareto front, cheapest first.
         failed_seeds: Each final seed that failed, with its reason.
         verdict: The conclusions, in plain sentences.
-        models: A row of scores for the winner and for each control.
+        models: A row of scores for the blend, the best trial (`winner`) and each control.
         out: The output folder. The saved model is in its `model/`.
         report: The path of `report.html`, or None if there is none.
 
@@ -70,6 +75,8 @@ class SearchResult:
     best: dict[str, Any]
     validation: float
     test: float
+    blend: list[dict[str, Any]]
+    refitted: bool
     trials: dict[str, int]
     controls: dict[str, float]
     best_trial: int
@@ -95,8 +102,10 @@ def search(
     objective: Objective = "score",
     start: Sequence[Mapping[str, Any]] | None = None,
     trial_seeds: int = 1,
-    confirm_seeds: int | None = None,
+    confirm_seeds: int = 0,
     folds: int | None = None,
+    blend: int = 8,
+    refit: bool | None = None,
     seeds: int = 10,
     control_trials: int = 4,
     seed: int = 0,
@@ -123,10 +132,12 @@ def search(
         objective: "score-and-cost" also minimises training seconds, and does not prune.
         start: Points to try first, in place of the default ones. What a point leaves out is drawn.
         trial_seeds: Seeds that each trial averages.
-        confirm_seeds: More seeds for a trial that would take the lead. By default 2 in a search
-            that only `time` limits and whose validation set is small, and else 0.
-        folds: Score each trial by cross-validation over so many folds.
-        seeds: Fresh seeds for the winner and its controls. 0 trains the winner once, to save it.
+        confirm_seeds: More seeds for a trial that would take the lead.
+        folds: Score each trial by cross-validation over so many folds, whose models it keeps.
+        blend: The most trials in the saved model. 1 saves the best trial alone.
+        refit: Whether the saved model, once scored, also learns from the validation and test
+            labels. By default it does where gnnboost drew the split.
+        seeds: Fresh seeds for the best trial and its controls. 0 skips them.
         control_trials: Trials to tune each control, up to 8.
         seed: Seeds the sampler and the trials. With `concurrency=1` on CPU, a search repeats.
         report: Whether to write `report.html`.
@@ -176,12 +187,13 @@ def search(
                 starts = default_starts(traits, defaults["rounds"]["high"])
             for params in filter(None, map(space.drawn_part, starts or [])):
                 store.enqueue(params, once=True)
-            noisy = traits.small_validation and not options.folds
-            standing = policy.begin(options, dataset.scorer.gain, noisy=noisy)
+            standing = policy.begin(options, dataset.scorer.gain)
+            finished = {trial.number for trial in store.records() if trial.finished}
+            pool = Pool(Candidates(launched.folder.candidates), tuned, options.blend, finished)
             context = launched, datasets, listener, executor.clock
-            shared = Search(*context, store, space, options, standing)
+            shared = Search(*context, store, space, options, standing, pool)
             first = options.seed + _FRESH_SEEDS
-            finals = Finals(shared, range(first, first + max(options.seeds, 1)))
+            finals = Finals(shared, range(first, first + options.seeds))
             executor.run(search_stages(shared, finals), datasets)
             return _conclude(shared, finals)
 
@@ -221,11 +233,13 @@ def _claim(
 
 def _conclude(search: Search, finals: Finals) -> SearchResult:
     options, dataset, winner = search.options, search.datasets[FINAL], search.winner()
+    (blend := Blend(search)).log(finals)
     finals.add_constant(FINAL)
-    best, scores = ResolvedSettings.of(winner.settings), finals.scores("winner")
+    best, scores = ResolvedSettings.of(winner.settings), finals.scores("blend")
     against = {r: mean(finals.values(r)) for r in (CONTROLS if options.seeds else ["constant"])}
     logged = scores | {f"test_{role}": score for role, score in against.items()}
-    findings = finals.publish(logged | search.store.importances(), best, options.report)
+    result = Result(dataset.metric, best.in_effect(), *(each.files() for each in blend.models()))
+    findings = finals.publish(logged | search.store.importances(), result, options.report)
     front = [] if options.objective == "score" else search.store.front()
     columns = "trial", "validation", "seconds", "settings"
     outcomes = Counter(trial.outcome for trial in search.store.records())
@@ -235,6 +249,8 @@ def _conclude(search: Search, finals: Finals) -> SearchResult:
         best=best.in_effect(),
         validation=scores["validation"],
         test=scores["test"],
+        blend=blend.members(),
+        refitted=blend.refitted,
         trials={name: outcomes[name] for name in ("complete", "pruned", "failed", "interrupted")},
         controls=against if options.seeds else {},
         best_trial=winner.number,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import mean, pstdev
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..boosting import Ensemble
 from ..data import Dataset, InputError, load
 from ..data.edge_dropout import cut_edges
 from ..data.options import OF_ONE_FILE
+from ..store.folder import BEFORE_REFIT
 
 
 def sweep(
@@ -23,7 +25,10 @@ def sweep(
     device: str = "auto",
     **reading: Any,
 ) -> dict[str, Any]:
-    """The test score with each share of every graph's edges cut, over `repeats` random cuts."""
+    """The test score with each share of every graph's edges cut, over `repeats` random cuts.
+
+    On the data that a model was refitted to, this scores the model as it was before the refit.
+    """
     if repeats < 1 or not all(0 <= share <= 1 for share in shares):
         raise InputError("Shares must be from 0 to 1, and repeats at least 1.")
     ensemble = Ensemble.load(model, device=device)
@@ -33,6 +38,9 @@ def sweep(
         reading if isinstance(data, Dataset) else saved | {"metric": description.metric} | reading
     )
     dataset = load(data, **options)
+    if description.refitted and dataset.fingerprint == description.data:  # so it knows the answers
+        places = [folder / BEFORE_REFIT for folder in (Path(model), Path(model).resolve().parent)]
+        ensemble = Ensemble.load(next(filter(Path.is_dir, places), model), device=device)
     ensemble.score(dataset)  # refuses another split, which is not recognised once edges are cut
     points = [
         {"removed": float(share), "test": mean(scores), "test_std": pstdev(scores)}

@@ -10,12 +10,12 @@ from ..boosting.runtime import choose_device
 from ..data import InputError
 from ..data.folds import training_folds
 from ..data.loading import Source
-from ..store.launch import launch
+from ..store.launch import Result, launch
 from .execution.inline import Inline
 from .execution.resources import usable_threads
 from .options import Request, TrainOptions, keywords
 from .progress import Listener, Progress
-from .publishing import NEUTRAL
+from .publishing import NEUTRAL, staged_model
 from .stages.finals import Entry, Finals, Seeds
 from .stages.flow import FINAL, Context
 
@@ -120,7 +120,9 @@ def train(
         listener(Progress("final", 0, options.seeds))
         executor.run(Seeds(finals, Entry(FINAL, {_ROLE: resolved}, keep_model=True)), datasets)
         finals.add_constant(FINAL)
-        findings = finals.publish(scores := finals.scores(_ROLE), resolved, options.report)
+        model = staged_model(launched, resolved, dataset)
+        result = Result(dataset.metric, resolved.in_effect(), model)
+        findings = finals.publish(scores := finals.scores(_ROLE), result, options.report)
         return TrainResult(
             metric=dataset.metric,
             positive=dataset.labels.positive,

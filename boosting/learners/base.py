@@ -37,6 +37,7 @@ class Learner:
     Its settings, with nothing left open, are in `description.settings`.
     """
 
+    name: ClassVar[str] = "network"  # of the kind
     Settings: ClassVar[type[BaseModel]]  # this kind's own. One with no default follows the data
 
     architecture: str

@@ -136,7 +136,7 @@ def _split_by_scaffold(dataset: Dataset, molecules: list[Any]) -> Dataset:
         notes += ("the rarest scaffolds cannot be scored alone, so scaffolds were dealt at random",)
     if not all(map(len, split.parts.values())):
         raise InputError("there are too few scaffolds to split by. Pass --split 80/10/10.")
-    return replace(dataset, splits=(split,), notes=notes)
+    return replace(dataset, splits=(replace(split, drawn=True),), notes=notes)
 
 
 def _has_a_part_of_one_label(split: Split, labels: Labels) -> bool:

@@ -1,19 +1,18 @@
 """The unit of work, a whole ensemble, and what it reports. Nothing here needs Ray."""
 
 import math
-import tempfile
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...boosting import DivergedError, Ensemble, Settings
-from ...data import Dataset, InputError
+from ...boosting.saving import Saved
+from ...data import Dataset, InputError, Split
 from ...data.arrays import Array
-from ...store.outputs import read_files
 from ...store.records import TEST_WITHOUT_EDGES
 from ..sweep import scores_without_edges
 
@@ -32,12 +31,17 @@ class Job:
     settings: dict[str, Any]
     seeds: tuple[int, ...]
     confirming_seeds: tuple[int, ...] = ()  # trained if the driver goes on after the last round
-    keep_model: bool = False
+    keep_model: bool = False  # whether reports bring the learners
     deadline: float = math.inf
     sweep: tuple[float, ...] = ()  # shares of the edges to remove in test scores at the end
+    splits: tuple[Split, ...] = ()  # to train on in place of the dataset's
 
     def fits(self, dataset: Dataset) -> list[tuple[int, int]]:
-        return [(seed, fold) for seed in self.seeds for fold in range(len(dataset.splits))]
+        return [
+            (seed, fold)
+            for seed in self.seeds
+            for fold in range(len(self.splits or dataset.splits))
+        ]
 
 
 @dataclass(eq=False)
@@ -47,20 +51,28 @@ class Report:
     rounds: int
     metrics: dict[str, float]
     outputs: list[Array]  # for each fit, its validation and then its test items
-    model: dict[str, bytes] = field(default_factory=dict)
+    models: list[Saved] = field(default_factory=list)  # for each fit, with this round's weights
     tags: dict[str, str] = field(default_factory=dict)
-    confirmed: list["Report"] = field(default_factory=list)  # every round, with confirming seeds
+    confirmed: bool = False  # whether it repeats the last round, with the confirming seeds too
 
     @property
     def score(self) -> float:
         return self.metrics["validation"]
 
-    def joined(self, other: "Report") -> "Report":
+    def added_to(self, earlier: list[Saved]) -> list[Saved]:
+        """The fits' whole models, given those of the round before."""
+        if self.rounds == 1:
+            return self.models
+        pairs = zip(earlier, self.models, strict=True)
+        return [Saved(new.description, old.weights | new.weights) for old, new in pairs]
+
+    def confirmed_by(self, other: "Report") -> "Report":
         """With the outputs and validation scores of more fits. The costs stay this report's."""
         counts = [len(self.outputs), len(other.outputs)]
         score = np.average([self.score, other.score], weights=counts)
         metrics = self.metrics | {"validation": float(score)}
-        return replace(self, metrics=metrics, outputs=self.outputs + other.outputs)
+        outputs = self.outputs + other.outputs
+        return replace(self, metrics=metrics, outputs=outputs, models=[], confirmed=True)
 
 
 @dataclass(frozen=True)
@@ -79,13 +91,11 @@ class Failure:
 
 
 def run_job(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[Report]:
-    reports = []
     for report in _rounds(job, dataset, device, clock):
-        reports += [report] if job.confirming_seeds else []
         yield report
     if job.confirming_seeds:
-        again = _rounds(replace(job, seeds=job.confirming_seeds), dataset, device, clock)
-        yield replace(report, confirmed=list(map(Report.joined, reports, again)))
+        more = replace(job, seeds=job.confirming_seeds, keep_model=False)
+        yield report.confirmed_by(deque(_rounds(more, dataset, device, clock), maxlen=1)[0])
 
 
 def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[Report]:
@@ -95,7 +105,8 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
 
     settings, fits = Settings.of(job.settings), job.fits(dataset)
     ensembles = [Ensemble(settings, seed=seed, device=device) for seed, _ in fits]
-    datasets = [dataset.with_split(split) for split in dataset.splits]
+    own = [replace(dataset, splits=(split,)) for split in job.splits]
+    datasets = own or [dataset.with_split(split) for split in dataset.splits]
     fitting = [
         ensemble.staged_fit(datasets[fold], each_epoch=check_time)
         for ensemble, (_, fold) in zip(ensembles, fits, strict=True)
@@ -118,11 +129,6 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
         outputs = [
             s.outputs[items].astype(exact) for s, items in zip(stages, held_out, strict=True)
         ]
-        report = Report(
-            stages[0].rounds, metrics, outputs, tags={"device": str(ensembles[0].device)}
-        )
-        if job.keep_model and report.rounds == settings.rounds:
-            with tempfile.TemporaryDirectory() as folder:
-                ensembles[0].save(folder)
-                report.model = read_files(Path(folder))
-        yield report
+        rounds = stages[0].rounds
+        models = [each.saved(since=rounds - 1) for each in ensembles if job.keep_model]
+        yield Report(rounds, metrics, outputs, models, {"device": str(ensembles[0].device)})

@@ -40,8 +40,7 @@ def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) ->
         device = _claim(share)
         for report in run_job(job, _dataset(datasets[job.dataset]), device, time.time):
             report.tags["ray.node"] = ray.get_runtime_context().get_node_id()
-            latest = [report, *report.confirmed][-1]
-            tune.report({**latest.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
+            tune.report({**report.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
     except Exception as error:
         failure = Failure.of(error)
         tune.report({"failure": failure.reason, PARCEL: Parcel(failure)})

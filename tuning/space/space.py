@@ -69,13 +69,6 @@ class Space:
         values = self.fixed | held
         return {n: v for n, v in held.items() if "architecture" not in values or applies(n, values)}
 
-    def most(self, name: str, limit: int) -> int | None:
-        """The largest value of a searched whole number that is within `limit`."""
-        highest = max(
-            each for each in [0, *_ends(self.distributions[name])] if isinstance(each, int)
-        )
-        return next((n for n in range(min(limit, highest), 0, -1) if self.holds(name, n)), None)
-
     def holds(self, name: str, value: Any) -> bool:
         match self.distributions.get(name):
             case CategoricalDistribution(choices=choices):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ...boosting import ResolvedSettings, Settings
+from ...boosting.learners import kind_of
 from ...data import Dataset
 from ...data.errors import TrainingError
 from ...store.records import Tag
@@ -14,6 +15,7 @@ from .flow import TUNING
 from .recording import RecordedTask
 from .trial import Search
 
+PARTS = ("features", "edges")  # the controls that owe nothing to the winner
 _ONE_LEARNER = {"booster": "independent", "rounds": 1}
 _INHERITED = (
     "epochs",
@@ -23,6 +25,7 @@ _INHERITED = (
     "feature_scaling",
     "stop_on",
     "schedule",
+    "tree_count",
 )
 _DEEP = {"layers": 3, "norm": "batch", "head": "linear"}
 _VARIATIONS: dict[str, list[dict[str, Any]]] = {
@@ -46,11 +49,21 @@ _VARIATIONS: dict[str, list[dict[str, Any]]] = {
         {**_DEEP, "width": 128, "dropout": 0.0, "learning_rate": 0.003},
         {**_DEEP, "width": 16, "layers": 2},
     ],
+    "trees": [
+        {},
+        {"tree_random_cuts": False, "tree_leaves": 8},
+        {"tree_columns": 0.6, "tree_leaf_items": 3},
+        {"tree_random_cuts": False, "tree_columns": 0.1},
+        {"tree_leaves": 8, "tree_l2": 10},
+        {"tree_leaves": 128, "tree_leaf_items": 5},
+        {"tree_random_cuts": False, "tree_leaf_items": 40},
+        {"tree_rate": 0.02},
+    ],
 }
 
 
 def part_candidates(part: str, search: Search) -> list[Settings]:
-    """Feature-only or edge-only learners to choose from, trained as the user has fixed."""
+    """Feature-only, edge-only or tree learners to choose from, trained as the user has fixed."""
     fixed, dataset = search.space.fixed, search.datasets[TUNING]
     inherited = {name: fixed[name] for name in _INHERITED if name in fixed}
     common = {**inherited, **_ONE_LEARNER, "architecture": part, "label_inputs": False}
@@ -70,6 +83,18 @@ def independent_candidates(winner: Settings, search: Search) -> list[Settings]:
     return [
         each.but(booster="independent", rounds=winner.rounds, shrinkage=1.0) for each in learners
     ]
+
+
+def missing_network(single: Settings, search: Search) -> Settings | None:
+    """The search's strongest network alone, if the `single` control is of another kind."""
+    strongest = policy.strongest_learners(search.standing, search.store.records())
+    learners = [single, *(ResolvedSettings.of(trial.settings) for trial in strongest)]
+    network = next(
+        (each for each in learners if kind_of(each.architecture).name == "network"), None
+    )
+    if network is None or network is single:
+        return None
+    return network.but(**_ONE_LEARNER, shrinkage=1.0)
 
 
 class ControlTrials:

@@ -10,10 +10,12 @@ import numpy as np
 from ...analysis import Findings
 from ...boosting import Settings
 from ...boosting.constant import constant_outputs
+from ...boosting.learners import kind_of
 from ...data.errors import TrainingError
-from ...store.records import Tag
+from ...store.launch import Result
+from ...store.records import Fit, Tag
 from ...store.runs import Run
-from ..execution.jobs import Failure, Job, Report
+from ..execution.jobs import Failure, Job
 from ..progress import Progress
 from ..publishing import has_model, publish
 from .flow import FINAL, Context
@@ -52,20 +54,27 @@ class Finals:
         self.context.listener(Progress("final", self._done, total, seconds_left=left))
 
     def add_constant(self, name: str) -> None:
-        """Log the best constant prediction, which needs no training and no seeds."""
+        """Log the best constant prediction."""
+        dataset, fits = self.context.datasets[name], []
+        for fold, split in enumerate(dataset.splits):
+            rows = len(split.validation) + len(split.test)
+            outputs = np.tile(constant_outputs(dataset, split.train), (rows, 1))
+            fits.append(Fit(0, fold, split, outputs))
+        self.add_untrained(name, "constant", fits, {}, 0.0)
+
+    def add_untrained(
+        self, name: str, role: str, fits: list[Fit], params: Mapping[str, object], seconds: float
+    ) -> None:
+        """Log outputs that need no more training, and no seeds."""
         dataset, tracker = self.context.datasets[name], self.context.tracker
-        planned = tracker.plan("constant", dataset, {}, {Tag.KIND: "final", Tag.ROLE: "constant"})
+        planned = tracker.plan(role, dataset, params, {Tag.KIND: "final", Tag.ROLE: role})
         if planned.key not in tracker.finished:
-            outputs, scores = [], []
-            for split in dataset.splits:
-                row, labels = constant_outputs(dataset, split.train), dataset.labels.values
-                outputs.append(np.tile(row, (len(split.validation) + len(split.test), 1)))
-                validated = outputs[-1][: len(split.validation)]
-                scores.append(dataset.scorer(labels[split.validation], validated))
-            run = tracker.start(planned)
-            tracker.log_round(run, 1, {"validation": float(np.mean(scores))}, more=False)
-            complete(self.context, run, Job(name, {}, (0,)), Report(1, {}, outputs))
-        self.runs[name, "", "constant"] = [tracker.finished[planned.key]]
+            validated = [(fit.split.validation, fit.outputs) for fit in fits]
+            scores = [dataset.scorer(dataset.labels.values[v], o[: len(v)]) for v, o in validated]
+            metrics = {"validation": float(np.mean(scores)), "seconds": seconds}
+            tracker.log_round(run := tracker.start(planned), 1, metrics, more=False)
+            complete(tracker, run, dataset, fits, {})
+        self.runs[name, "", role] = [tracker.finished[planned.key]]
 
     def values(self, role: str, metric: str = "test") -> list[float]:
         return [run.metrics.get(metric, 0.0) for run in self.runs[FINAL, "", role]]
@@ -73,11 +82,10 @@ class Finals:
     def scores(self, role: str) -> dict[str, float]:
         return {part: mean(self.values(role, part)) for part in ("validation", "test")}
 
-    def publish(self, scores: dict[str, float], saved: Settings | None, report: bool) -> Findings:
-        """Make these runs the study's result. `saved` are the settings of the model to save."""
+    def publish(self, scores: dict[str, float], result: Result | None, report: bool) -> Findings:
+        """Make these runs the study's result."""
         runs = {run for runs in self.runs.values() for run in runs}
-        model = (saved, self.context.datasets[FINAL]) if saved else None
-        return publish(self.context.launch, runs, scores, model, report)
+        return publish(self.context.launch, runs, scores, result, report)
 
 
 class Seeds:
@@ -112,6 +120,7 @@ class Seeds:
 
     def _plan(self, role: str, seed: int) -> Run:
         tags = {Tag.KIND: "final", Tag.ROLE: role, Tag.FAMILY: self.entry.family}
+        tags[Tag.LEARNER] = kind_of(self.entry.roles[role].architecture).name
         if self.entry.sweep:
             tags[Tag.SWEEP] = " ".join(map(str, sorted(set(self.entry.sweep))))
         params = {**self.entry.roles[role].in_effect(), "seed": seed}

@@ -1,10 +1,11 @@
 """Logs what jobs report as MLflow runs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...boosting.saving import Saved
 from ...data import Dataset
 from ...store.records import PREDICTIONS, Fit, Tag, encode_predictions
 from ...store.runs import Run
@@ -21,15 +22,19 @@ class RecordedTask:
     job: Job
     runs: list[Run]
     ended: Callable[[Failure | None], None]
+    models: list[Saved] = field(default_factory=list)
 
     def on_report(self, report: Report) -> bool:
-        if report.model:
-            self.context.launch.stage_model(report.model)
+        self.models = report.added_to(self.models)
+        if self.models and report.rounds == self.job.settings["rounds"]:
+            self.context.launch.stage_model(self.models[0].files())
         for run in list(self.runs):
             more = report.rounds < int(run.params["rounds"])
             self.context.tracker.log_round(run, report.rounds, report.metrics, more=more)
             if not more:
-                complete(self.context, run, self.job, report)
+                dataset = self.context.datasets[self.job.dataset]
+                fits = fits_of(self.job, dataset, report)
+                complete(self.context.tracker, run, dataset, fits, report.tags)
                 self.runs.remove(run)
         if report.rounds < self.job.settings["rounds"]:
             return True
@@ -42,13 +47,14 @@ class RecordedTask:
         self.ended(failure)
 
 
-def complete(context: Context, run: Run, job: Job, report: Report) -> None:
-    dataset, tracker = context.datasets[job.dataset], context.tracker
+def complete(
+    tracker: Tracker, run: Run, dataset: Dataset, fits: list[Fit], tags: Mapping[str, str]
+) -> None:
     if run.kind == "final":  # so that no trial has a test score
-        tested = [(fit.split.test, fit.outputs) for fit in _fits(job, dataset, report)]
+        tested = [(fit.split.test, fit.outputs) for fit in fits]
         scores = [dataset.scorer(dataset.labels.values[t], found[-len(t) :]) for t, found in tested]
         tracker.add_metrics(run, {"test": float(np.mean(scores))})
-    tracker.end(run, "complete", report.tags, {PREDICTIONS: predictions(job, dataset, report)})
+    tracker.end(run, "complete", tags, {PREDICTIONS: encode_predictions(dataset, fits)})
 
 
 def fail(tracker: Tracker, run: Run, failure: Failure) -> None:
@@ -57,10 +63,6 @@ def fail(tracker: Tracker, run: Run, failure: Failure) -> None:
     tracker.end(run, outcome, {Tag.REASON: failure.reason[:2000]}, files)
 
 
-def predictions(job: Job, dataset: Dataset, report: Report) -> bytes:
-    return encode_predictions(dataset, _fits(job, dataset, report))
-
-
-def _fits(job: Job, dataset: Dataset, report: Report) -> list[Fit]:
+def fits_of(job: Job, dataset: Dataset, report: Report) -> list[Fit]:
     pairs = zip(job.fits(dataset), report.outputs, strict=True)
     return [Fit(seed, fold, dataset.splits[fold], outputs) for (seed, fold), outputs in pairs]

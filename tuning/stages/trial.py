@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ...boosting import Settings
+from ...boosting.saving import Saved
+from ...data.errors import TrainingError
 from ...store.keys import trial_key
-from ...store.records import PREDICTIONS, PREFIX_PREDICTIONS, Tag
+from ...store.records import PREDICTIONS, Tag, encode_predictions
 from ...store.runs import Run
 from ...store.trials import TrialRecord, TrialStore
 from ..execution.jobs import Failure, Job, Report
@@ -16,7 +18,8 @@ from ..options import SearchOptions
 from ..space.space import Space
 from . import policy
 from .flow import TUNING, Budget, Context
-from .recording import fail, predictions
+from .pool import Pool
+from .recording import fail, fits_of
 
 
 @dataclass(frozen=True)
@@ -27,25 +30,17 @@ class Search(Context):
     space: Space
     options: SearchOptions
     standing: policy.Standing
+    pool: Pool
 
     def winner(self) -> TrialRecord:
-        return self.store.front()[-1]
-
-    def run_of(self, trial: TrialRecord) -> Run | None:
-        """None if it was purged from MLflow."""
-        key = trial_key(trial.number) if trial.prefix_of is None else f"prefix-{trial.prefix_of}"
-        return self.tracker.finished.get(key)
-
-    def start_run(self, number: int, settings: Settings, key: str) -> Run:
-        name = f"trial {number:03}: {settings.architecture}, {settings.booster} x{settings.rounds}"
-        link = f"[Optuna trial {number}]({self.store.link(number)})"
-        tags = {Tag.KIND: "trial", Tag.KEY: key, Tag.TRIAL: str(number), Tag.NOTE: link}
-        planned = self.tracker.plan(name, self.datasets[TUNING], settings.in_effect(), tags)
-        return self.tracker.start(planned)
-
-    def attributes(self, settings: Settings, run: Run) -> dict[str, object]:
-        link = self.tracker.link(run)
-        return {"settings": settings.model_dump(), "mlflow_run_id": run.id, "mlflow_url": link}
+        """The best trial. If time cut every one short, the best as far as it ran."""
+        if self.standing.best is not None:
+            return self.store.front()[-1]
+        if not self.pool.trials:
+            raise TrainingError("No trial ran all its rounds. Allow more --trials or --time.")
+        best = max(self.pool.trials.values(), key=lambda each: self.standing.gain(each.score))
+        trial = self.store.records()[best.trial]
+        return replace(trial, settings=trial.settings | {"rounds": best.rounds})
 
 
 class Trial:
@@ -60,24 +55,38 @@ class Trial:
         self.number, self.dataset = self.trial.number, search.datasets[TUNING]
         settings = search.space.draw(partial(suggest, self.trial)).for_dataset(self.dataset)
         self.rounds, self.single_objective = settings.rounds, search.options.objective == "score"
-        self.run = search.start_run(self.number, settings, trial_key(self.number))
-        self.store.note(self.number, **search.attributes(settings, self.run))
+        self.run = self._start_run(settings)
+        links = {"mlflow_run_id": self.run.id, "mlflow_url": self.tracker.link(self.run)}
+        self.store.note(self.number, settings=settings.model_dump(), **links)
         seeds = self.standing.seeds, self.standing.confirming_seeds
-        deadline = budget.deadline if policy.time_binds(self.standing) else math.inf
-        self.job = Job(TUNING, settings.model_dump(), *seeds, deadline=deadline)
+        deadline = budget.deadline if self.standing.has_model else math.inf
+        self.job = Job(TUNING, settings.model_dump(), *seeds, keep_model=True, deadline=deadline)
         self.latest: Report | None = None
-        self.best_prefix: Report | None = None
+        self.models: list[Saved] = []
+
+    def _start_run(self, settings: Settings) -> Run:
+        number = self.number
+        name = f"trial {number:03}: {settings.architecture}, {settings.booster} x{settings.rounds}"
+        link = f"[Optuna trial {number}]({self.store.link(number)})"
+        tags = {
+            Tag.KIND: "trial",
+            Tag.KEY: trial_key(number),
+            Tag.TRIAL: str(number),
+            Tag.NOTE: link,
+        }
+        return self.tracker.start(self.tracker.plan(name, self.dataset, settings.in_effect(), tags))
 
     def on_report(self, report: Report) -> bool:
         if report.confirmed:
-            self._finish_confirmed(report.confirmed)
+            self._finish_confirmed(report)
             return False
-        if self.latest and report.rounds <= self.latest.rounds:
-            return True  # a retried job is catching up
-        self.latest = report
+        catching_up = report.rounds <= self.run.rounds  # after its worker died
+        self.latest, self.models = report, report.added_to(self.models)
+        self.standing.has_model = True
+        if catching_up:
+            return True
         if self.single_objective:
             self.trial.report(report.score, report.rounds)
-        self._consider_as_prefix(report)
         ending = self._ending(report)
         self.tracker.log_round(self.run, report.rounds, report.metrics, more=ending is None)
         if ending:
@@ -98,38 +107,28 @@ class Trial:
         """The outcome and its reason, or None if the trial should go on."""
         standing, left = self.standing, self.budget.left()
         if report.rounds < self.rounds:
-            if left <= 0 and policy.time_binds(standing):
+            if left <= 0:
                 return "pruned", f"The time ran out after round {report.rounds}."
             if self.single_objective and self.trial.should_prune():
                 return "pruned", f"It was behind other trials after round {report.rounds}."
             return None
-        leading = self.best_prefix or policy.leads(standing, report.score)
-        if not (leading and standing.confirming_seeds):
+        if not (standing.confirming_seeds and policy.leads(standing, report.score)):
             return "complete", "It ran all its rounds."
         in_time = policy.can_confirm(standing, report.metrics["seconds"], left)
         return None if in_time else policy.unconfirmed_ending(standing)
 
-    def _consider_as_prefix(self, report: Report) -> None:
-        standing, gain = self.standing, self.standing.gain
-        shorter = report.rounds < self.rounds and self.search.space.holds("rounds", report.rounds)
-        best = not self.best_prefix or gain(report.score) > gain(self.best_prefix.score)
-        if shorter and self.single_objective and best and policy.leads(standing, report.score):
-            self.best_prefix, standing.has_prefix = report, True
-
-    def _finish_confirmed(self, reports: list[Report]) -> None:
+    def _finish_confirmed(self, report: Report) -> None:
         seeds = self.job.seeds + self.job.confirming_seeds
-        self.job, self.best_prefix = replace(self.job, seeds=seeds, confirming_seeds=()), None
-        for report in reports:
-            self._consider_as_prefix(report)
+        self.job = replace(self.job, seeds=seeds, confirming_seeds=())
         self.store.note(self.number, confirmed=len(seeds))
-        self.tracker.add_metrics(self.run, {"validation": reports[-1].score})
-        self._finish(reports[-1], "complete", f"It ran all its rounds, on {len(seeds)} seeds.")
+        self.tracker.add_metrics(self.run, {"validation": report.score})
+        self._finish(report, "complete", f"It ran all its rounds, on {len(seeds)} seeds.")
 
     def _finish(self, report: Report, outcome: str, reason: str) -> None:
-        files = {PREDICTIONS: predictions(self.job, self.dataset, report)}
-        outranked = self.job.confirming_seeds and self.standing.has_confirmed
-        if (prefix := self.best_prefix) and not outranked:
-            self.store.note(self.number, best_prefix=prefix.rounds, prefix_score=prefix.score)
-            files[PREFIX_PREDICTIONS] = predictions(self.job, self.dataset, prefix)
+        assert self.latest is not None
+        # Kept before the stores are told, so that a finished trial always has its model.
+        self.search.pool.add(self.number, self.job, self.latest, self.models)
+        fits = fits_of(self.job, self.dataset, report)
+        files = {PREDICTIONS: encode_predictions(self.dataset, fits)}
         self.tracker.end(self.run, outcome, {**report.tags, Tag.REASON: reason}, files)
         self.ended(self.store.tell(self.number, self.run))
