@@ -27,7 +27,7 @@ trials: 30
 #   - {rounds: 4, width: 64}
 
 # --- The ensemble
-# architecture: [cheb, gcn]        # also sage-mean, sage-pool, gat, gin, appnp, gcnii, or your module:Class
+# architecture: [cheb, gcn]        # also sage-mean, sage-pool, gat, gin, gine, appnp, gcnii, or your module:Class
 # booster: [samme-r, gradient]     # also samme, adaboost-m1, mixed, bagging, independent
 rounds: {low: 1, high: 8}
 # shrinkage: {low: 0.05, high: 1, log: true}
@@ -39,6 +39,7 @@ cheb_order: {low: 2, high: 4}      # terms, so 2 is one hop; drawn only for cheb
 dropout: {low: 0, high: 0.7}
 edge_dropout: {low: 0, high: 0.5}
 # layers: [2, 3]
+# edge_direction: [false, true]    # also edge_weights and edge_statistics
 # learning_rate: {low: 1e-3, high: 3e-2, log: true}
 # weight_decay: {low: 1e-6, high: 5e-3, log: true}
 # epochs: 200

@@ -106,9 +106,12 @@ class Dataset:
         return self.edges.graphs > 1
 
     @property
+    def labels_one_graph(self) -> bool:
+        return self.level == "node" and not self.mini_batched
+
+    @property
     def classifies_one_graph(self) -> bool:
-        single = self.level == "node" and not self.mini_batched
-        return single and self.labels.task == "classification"
+        return self.labels_one_graph and self.labels.task == "classification"
 
     def with_split(self, split: Split) -> "Dataset":
         """The same data under another split, checked to be one that can train and be scored."""

@@ -151,10 +151,10 @@ class Encoding(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """A learner's input matrix. With `shows_labels`, a training node's last entry is its label."""
+    """A learner's input matrix. Its last `label_columns` hold the training nodes' labels."""
 
     matrix: Matrix
-    shows_labels: bool = False
+    label_columns: int = 0
 
 
 def degree_features(degrees: Array) -> Matrix:

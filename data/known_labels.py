@@ -1,14 +1,14 @@
 """Training labels as inputs, for node tasks whose graph says more than their features."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-import scipy.sparse as sp
 from pydantic import BaseModel
 
 from .arrays import Matrix
 from .dataset import Dataset
-from .encoding import Inputs, one_hot
+from .encoding import Inputs, join_columns, one_hot
 from .errors import InputError
 from .spelling import find_spellings
 
@@ -16,10 +16,11 @@ _SAMPLED_EDGES = 200
 
 
 class KnownLabels(BaseModel):
-    """The training nodes' classes by id, and some edges by which to recognise their graph."""
+    """The training nodes' labels by id, and some edges by which to recognise their graph."""
 
     ids: list[str]
     classes: list[int]
+    numbers: list[list[float | None]] = []  # in place of classes, for other kinds of label
     class_count: int
     sampled_edges: list[tuple[str, str]]
 
@@ -28,22 +29,36 @@ class KnownLabels(BaseModel):
         ids, train, edges = dataset.item_ids, dataset.split.train, dataset.edges
         sample = slice(None, None, max(len(edges.neighbours) // _SAMPLED_EDGES, 1))
         ends = ids[edges.rows[sample]], ids[edges.neighbours[sample]]
+        labels = dataset.labels.values[train]
         return cls(
             ids=ids[train].tolist(),
-            classes=dataset.labels.values[train].tolist(),
+            classes=labels.tolist() if labels.ndim == 1 else [],
+            numbers=[] if labels.ndim == 1 else np.ma.masked_invalid(labels).tolist(),
             class_count=len(dataset.output_names),
             sampled_edges=list(zip(*ends, strict=True)),
         )
 
-    def appended_to(self, matrix: Matrix, dataset: Dataset) -> Inputs:
+    def appended_to(
+        self, matrix: Matrix, dataset: Dataset, centres: Sequence[float], spreads: Sequence[float]
+    ) -> Inputs:
+        """Classes are shown one-hot. Numbers are standardised, beside flags for the known ones."""
         ids = dataset.item_ids.tolist()
-        nodes, codes = find_spellings(self.ids, ids), np.full(dataset.items, -1)
-        codes[nodes[nodes >= 0]] = np.array(self.classes)[nodes >= 0]
+        nodes = find_spellings(self.ids, ids)
+        labels = np.array(self.numbers, np.float32) if self.numbers else np.array(self.classes)
+        nodes, labels = nodes[nodes >= 0], labels[nodes >= 0]
         # A graph whose own labels agree is the same one, however many edges it has lost.
-        if not np.array_equal(codes[codes >= 0], dataset.labels.values[codes >= 0]):
+        if not (
+            len(nodes) and np.array_equal(labels, dataset.labels.values[nodes], equal_nan=True)
+        ):
             self._check_same_graph(dataset, ids)
-        blocks = [sp.csr_array(matrix), one_hot([codes], [self.class_count])]
-        return Inputs(sp.hstack(blocks, format="csr", dtype=np.float32), shows_labels=True)
+        placed = np.full((dataset.items, *labels.shape[1:]), np.nan if self.numbers else -1)
+        placed[nodes] = labels
+        if self.numbers:
+            scaled = (placed - (centres or 0.5)) / (spreads or 0.5)  # yes and no become 1 and -1
+            shown = np.hstack([np.nan_to_num(scaled), ~np.isnan(placed)])
+        else:
+            shown = one_hot([placed], [self.class_count])
+        return Inputs(join_columns([matrix, shown]), label_columns=shown.shape[1])
 
     def _check_same_graph(self, dataset: Dataset, ids: list[str]) -> None:
         """Another graph may reuse the ids, and would then be handed labels that are not its own."""

@@ -14,6 +14,9 @@ head: linear
 readout: mean
 feature_scaling: row-norm
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.4263041992311639
 input_dropout: 0.15556321447998245
 edge_dropout: 0.07457131266847626

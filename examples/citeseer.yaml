@@ -17,6 +17,9 @@ head: none
 readout: mean
 feature_scaling: row-norm
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.23442562829960883
 input_dropout: 0.6978901536399853
 edge_dropout: 0.09756557364673704

@@ -16,6 +16,9 @@ head: none
 readout: mean
 feature_scaling: none
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.24398278714843308
 input_dropout: 0.06033882566988885
 edge_dropout: 0.08883020032997449

@@ -17,6 +17,9 @@ head: none
 readout: mean
 feature_scaling: row-norm
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.5183145507314245
 input_dropout: 0.8386335571156741
 edge_dropout: 0.003991239737527835

@@ -16,6 +16,9 @@ head: 64
 readout: scaled-sum
 feature_scaling: standard
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.05852245196193273
 input_dropout: 0.018519132263915182
 edge_dropout: 0.013430910758659218

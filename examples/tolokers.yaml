@@ -15,6 +15,9 @@ head: linear
 readout: mean
 feature_scaling: quantile
 label_inputs: false
+edge_direction: false
+edge_weights: false
+edge_statistics: false
 dropout: 0.012780758586099672
 input_dropout: 0.03923793979134784
 edge_dropout: 0.03399479311873636

@@ -45,7 +45,8 @@ def dataset_of(sources, targets, amounts, kinds, sizes=(40,), x=None, y=None, di
     columns = Features.of(len(amounts), amounts[:, None], ["amount"], kinds)
     edges, _ = clean_edges(sources, targets, np.array(sizes), Carried(columns, "amount", directed))
     features = Features.of(nodes, np.arange(nodes)[:, None] if x is None else x[:, None])
-    return load(Dataset(edges, features, Labels.infer(np.arange(nodes) % 2 if y is None else y)))
+    y = np.arange(nodes) % 2 if y is None else y
+    return load(Dataset(edges, features, Labels.classes(y, y >= 0)))
 
 
 @pytest.mark.parametrize("setting", ["edge_direction", "edge_weights"])

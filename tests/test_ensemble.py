@@ -169,6 +169,29 @@ def test_a_graph_without_features_is_learned_from_labels_that_never_see_themselv
     assert unlearnable.score(stage.outputs, "train") < 0.8
 
 
+@pytest.mark.parametrize("task", ["regression", "multitask"])
+@pytest.mark.parametrize("columns", [0, 40])  # sparse inputs, and dense ones
+def test_known_numbers_are_inputs_for_other_nodes_only(task, columns, tmp_path):
+    def with_labels(values):
+        values = np.column_stack([values, np.where(np.arange(240) % 5, values, np.nan)])
+        labels = Labels.columns(task, values * 9 + 50 if task == "regression" else values)
+        features = Features.of(240, np.ones((240, columns)))
+        return load(Dataset(toy("nodes").edges, features, labels), metric=metric)
+
+    def error(dataset, outputs, part):
+        score = dataset.score(outputs, part)
+        return score / 9 if task == "regression" else 1 - score
+
+    metric = "rmse" if task == "regression" else "roc-auc"
+    model = Ensemble(**SMALL, rounds=1, label_inputs=True, patience=0, architecture="sage-mean")
+    dataset = with_labels(toy("nodes").labels.values)
+    model.fit(dataset).save(tmp_path)
+    assert error(dataset, Ensemble.load(tmp_path).outputs(dataset), "test") < 0.25
+    noise = with_labels(np.random.default_rng(5).integers(2, size=240))
+    (stage,) = model.staged_fit(noise)
+    assert error(noise, stage.outputs, "train") > 0.25
+
+
 def test_known_labels_follow_ids_into_a_grown_graph_but_not_into_another():
     nodes, edges = people()
     nodes = nodes[["id", "label"]]

@@ -23,7 +23,8 @@ def inputs_for(architecture: str, dataset: Dataset, description: Description) ->
         matrix = encoding.apply(dataset.features)
     if (of_edges := description.edge_encoding) and of_edges.statistics:
         matrix = join_columns([matrix, of_edges.node_inputs(dataset.edges)])
-    return known.appended_to(matrix, dataset) if known else Inputs(matrix)
+    scale = description.target.centres, description.target.spreads
+    return known.appended_to(matrix, dataset, *scale) if known else Inputs(matrix)
 
 
 def edges_for(

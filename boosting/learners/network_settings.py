@@ -51,8 +51,8 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     if values["width"] == "thesis":
         sizes = dataset.features.width, len(dataset.output_names)
         values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
-    if values["label_inputs"] and not dataset.classifies_one_graph:
-        raise InputError("label_inputs needs node classification on a single graph.")
+    if values["label_inputs"] and not dataset.labels_one_graph:
+        raise InputError("label_inputs needs a node task on a single graph.")
     if values["readout"] == "flatten" and dataset.level == "graph":
         if values["head"] == "none" or values["architecture"] not in ARCHITECTURES:
             raise InputError("readout flatten needs a built-in architecture and a head.")
@@ -61,14 +61,14 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
 
 
 def _edge_settings(given: Mapping[str, Any], edges: Edges) -> dict[str, bool]:
-    """Whatever the edges carry is used. Direction and weights are off where there are none."""
+    """Direction and weights are off where there are none. Repeats are weights only if asked."""
     values = edges.values
-    weighted = bool(values and (values.weight or values.repeated))
-    # A user's module is written for one graph, in which it would hear only one of the two ways.
-    both_ways = given["architecture"] in ARCHITECTURES
+    column, repeats = bool(values and values.weight), bool(values and values.repeated)
+    # A user's module would hear only one of the two ways, and takes weights only if it asks.
+    built_in = given["architecture"] in ARCHITECTURES
     return {
-        "edge_direction": edges.directed and given.get("edge_direction", both_ways),
-        "edge_weights": weighted and given.get("edge_weights", True),
+        "edge_direction": edges.directed and given.get("edge_direction", built_in),
+        "edge_weights": (column or repeats) and given.get("edge_weights", column or not built_in),
         "edge_statistics": given.get("edge_statistics", values is not None),
     }
 
@@ -84,7 +84,7 @@ def _defaults(dataset: Dataset) -> dict[str, Any]:
         "embed": many,
         "head": "mlp" if many else "none",
         "feature_scaling": "row-norm" if words else "standard",
-        "label_inputs": featureless and dataset.classifies_one_graph,
+        "label_inputs": featureless and dataset.labels_one_graph,
         "dropout": 0.5 if words else 0.0 if many else 0.2,
         "learning_rate": 0.003 if many else 0.01,
         "weight_decay": 5e-4 if words else 0.0,

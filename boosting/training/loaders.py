@@ -101,7 +101,7 @@ class SingleGraphLoader(Loader):
         if edge_dropout and self.hops != 0:
             thinned = drop_edges(batch.graph.edges, edge_dropout, random)
             batch = replace(batch, graph=replace(batch.graph, edges=thinned))
-        if self.inputs.shows_labels:
+        if self.inputs.label_columns:
             hidden = random.random(len(self.dataset.split.train)) < 0.5
             batch = self._with_labels_hidden(batch, hidden)
         yield batch
@@ -114,13 +114,13 @@ class SingleGraphLoader(Loader):
             return tuple
         trained, validated = self._training_view.graph.origins, self.validation[0].graph.origins
         # Sharing takes a forward and a backward pass over all nodes, and a little copying.
-        if self.inputs.shows_labels or 2 * len(trained) + len(validated) < 2.3 * self.edges.nodes:
+        if self.inputs.label_columns or 2 * len(trained) + len(validated) < 2.3 * self.edges.nodes:
             return tuple
         return lambda: module.opening(self._opening_graph)[:1]
 
     def fitted_outputs(self, module: GraphModule) -> Array:
         outputs = self.outputs(module)
-        if self.inputs.shows_labels:
+        if self.inputs.label_columns:
             even = np.arange(len(self.trained)) % 2 == 0
             for half in (even, ~even):
                 batch = self._with_labels_hidden(self._training_view, half)
@@ -158,13 +158,20 @@ class SingleGraphLoader(Loader):
     def _with_labels_hidden(self, batch: Batch, chosen: Array) -> Batch:
         """Hide these training nodes' labels and count only their loss. Both halves are doubled."""
         inputs, wanted = batch.graph.inputs, batch.graph.wanted
-        assert isinstance(inputs, SparseMatrix)
-        values, hidden = inputs.values.clone(), to_tensor(chosen, self.device)
-        ends = inputs.pattern.offsets[1:]
-        ends = ends[wanted] if isinstance(wanted, Tensor) else ends
-        values[ends[: len(hidden)] - 1] = 2.0 * ~hidden
-        graph = batch.graph.but(inputs=SparseMatrix(inputs.pattern, values))
-        guessed = values.new_ones(len(self.trained) - len(hidden))
+        hidden, first = to_tensor(chosen, self.device), inputs.shape[1] - self.inputs.label_columns
+        factors = torch.ones(inputs.shape[0], device=self.device)
+        factors[wanted[: len(hidden)] if isinstance(wanted, Tensor) else slice(len(hidden))] = (
+            2.0 * ~hidden
+        )
+        if isinstance(inputs, SparseMatrix):
+            pattern = inputs.pattern
+            factors = factors.index_select(0, pattern.rows).masked_fill_(pattern.columns < first, 1)
+            inputs = SparseMatrix(pattern, inputs.values * factors)
+        else:
+            inputs = inputs.clone()
+            inputs[:, first:] *= factors[:, None]
+        graph = batch.graph.but(inputs=inputs)
+        guessed = factors.new_ones(len(self.trained) - len(hidden))
         return Batch(graph, counted=torch.cat([2.0 * hidden, guessed]))
 
 
