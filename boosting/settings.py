@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
 from ..data import Dataset, InputError
 from ..data.errors import suggestion, validated
-from ..models.custom import import_learner, own_settings
+from ..models.classes import import_learner, learner_name, own_settings
 from .boosters import BOOSTERS, Booster, serving
 from .learners import LEARNERS, kind_of
 
@@ -24,7 +24,7 @@ _LearnerSettings: Any = create_model("Asked", __base__=tuple(k.Settings for k in
 
 
 class _EnsembleSettings(BaseModel):
-    architecture: str = "cheb"
+    architecture: Annotated[str, BeforeValidator(learner_name)] = "cheb"
     booster: str | None = None
     rounds: int = Field(default=5, ge=1, le=10_000)
     shrinkage: float | None = Field(default=None, gt=0, le=1)

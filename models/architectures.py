@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 from . import layers
 from .blueprint import Blueprint
-from .custom import UsersModule, import_learner
+from .classes import import_learner
+from .custom import UsersModule
 from .graph import GraphModule
 from .network import Network
 

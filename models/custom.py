@@ -1,13 +1,10 @@
 """The user's own torch module, written with DGL or PyG layers, as a learner."""
 
 import copy
-import importlib
 import importlib.util
 import inspect
-import sys
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -17,47 +14,12 @@ from torch import Tensor, nn
 
 from ..data import Edges, InputError
 from .blueprint import Blueprint
+from .classes import NO_DGL, constructed, import_learner
 from .graph import Graph, GraphModule
 from .ops.sparse import SparseMatrix, to_tensor
 
-_NO_DGL = (
-    "needs DGL, which is not installed. DGL 1.1.3 exists for Python 3.11 only; "
-    "on a later Python, write the learner with PyG."
-)
-
-_EDGE_WIDTH = "edge_dim"
 _EDATA = {"edge_weight": "weight", "edge_attr": "feat"}
 _TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
-
-
-def import_learner(path: str) -> type[nn.Module]:
-    """The class named by `module:Class`, from an installed package or the working folder."""
-    module_name, _, class_name = path.partition(":")
-    sys.path.append(here := f"{Path.cwd()}/")  # spelled so as to differ from any entry of theirs
-    try:
-        found = getattr(importlib.import_module(module_name), class_name)
-    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
-        lacks_dgl = isinstance(error, ImportError) and (error.name or "").split(".")[0] == "dgl"
-        cause = _NO_DGL if lacks_dgl else f"cannot be imported: {error}"
-        raise InputError(f"The learner {path} {cause}") from None
-    finally:
-        sys.path.remove(here)
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise InputError(f"The learner {path} is not a subclass of torch.nn.Module.")
-    if len(_named_parameters(found)) < 2:
-        raise InputError(f"The learner {path} must take the input and output sizes first.")
-    return found
-
-
-def own_settings(learner: type[nn.Module]) -> dict[str, Any]:
-    """The constructor's parameters after the two sizes, with their defaults."""
-    further = _named_parameters(learner)[2:]
-    return {each.name: each.default for each in further if each.name != _EDGE_WIDTH}
-
-
-def _named_parameters(learner: type[nn.Module]) -> list[inspect.Parameter]:
-    parameters = inspect.signature(learner).parameters.values()
-    return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
 
 
 def usable_device(architecture: str, device: torch.device) -> torch.device:
@@ -78,11 +40,18 @@ def usable_device(architecture: str, device: torch.device) -> torch.device:
     return device
 
 
+def _takes_data(learner: type[nn.Module]) -> bool:
+    _, *parameters = inspect.signature(learner.forward).parameters.values()
+    needed = [p for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
+    others = {"edge_index", "x", "feat", "features", "h"} & {each.name for each in parameters}
+    return len(needed) == 1 and needed[0].kind is not needed[0].VAR_POSITIONAL and not others
+
+
 def _takes_dgl(learner: type[nn.Module]) -> bool:
-    if "edge_index" in inspect.signature(learner.forward).parameters:
+    if _takes_data(learner) or "edge_index" in inspect.signature(learner.forward).parameters:
         return False
     if importlib.util.find_spec("dgl") is None:
-        raise InputError(f"The learner {learner.__name__} takes no edge_index, so {_NO_DGL}")
+        raise InputError(f"The learner {learner.__name__} takes no edge_index, so {NO_DGL}")
     return True
 
 
@@ -122,20 +91,18 @@ def _unshared(value: Any) -> Any:
 
 
 class UsersModule(GraphModule):
-    """Calls `forward(x, edge_index[, batch])` as PyG does, or else `forward(graph, x)` as DGL."""
+    """Calls PyG's `forward(x, edge_index)` or `forward(data)`, or DGL's `forward(graph, x)`."""
 
     def __init__(
         self, learner: type[nn.Module], blueprint: Blueprint, settings: Mapping[str, Any]
     ) -> None:
         super().__init__()
-        asked = {name: settings[name] for name in own_settings(learner) if name in settings}
-        if _EDGE_WIDTH in inspect.signature(learner).parameters:
-            asked[_EDGE_WIDTH] = blueprint.edge_inputs or None
-        self.module = learner(blueprint.inputs, blueprint.outputs, **asked)
+        self.module = constructed(learner, blueprint, settings)
         self.blueprint = blueprint
         self._takes = inspect.signature(learner.forward).parameters
         self._dgl, self._caches = _takes_dgl(learner), _Caches(self.module)
-        self.takes_edge_features = self._dgl or "edge_attr" in self._takes
+        self._data = _takes_data(learner)
+        self.takes_edge_features = self._dgl or self._data or "edge_attr" in self._takes
 
     def forward(self, graph: Graph) -> Tensor:
         x = graph.inputs
@@ -144,10 +111,13 @@ class UsersModule(GraphModule):
         shown = graph.ways[0] if self.blueprint.edge_direction else graph
         edges, values = shown.edges, _edge_values(shown)
         extra = {name: values[name] for name in _EDATA if name in self._takes}
-        if not self._dgl:
+        out: Tensor
+        if self._data:
+            out = self.module(_pyg_batch(x, edges, graph.device, values))
+        elif not self._dgl:
             if "batch" in self._takes:
                 extra["batch"] = to_tensor(edges.graph_of_node, graph.device)
-            out: Tensor = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)
+            out = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)
         else:
             if shown not in _DGL_GRAPHS:
                 _DGL_GRAPHS[shown] = _dgl_graph(edges, graph.device)
@@ -179,6 +149,13 @@ def _edge_values(graph: Graph) -> dict[str, Tensor | None]:
 
 def _edge_index(edges: Edges, device: torch.device) -> Tensor:
     return to_tensor(np.stack([edges.neighbours, edges.rows], dtype=np.int64), device)
+
+
+def _pyg_batch(x: Tensor, edges: Edges, device: torch.device, values: Mapping[str, Any]) -> Any:
+    from torch_geometric.data import Batch
+
+    batch, ptr = (to_tensor(each, device) for each in (edges.graph_of_node, edges.graph_offsets))
+    return Batch(x=x, edge_index=_edge_index(edges, device), batch=batch, ptr=ptr, **values)
 
 
 def _dgl_graph(edges: Edges, device: torch.device) -> Any:

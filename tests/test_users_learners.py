@@ -136,3 +136,35 @@ def test_a_dgl_learner_without_dgl_says_what_is_missing(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "dgl", None)
     with pytest.raises(InputError, match="needs DGL, which is not installed"):
         Ensemble(architecture="needs_dgl:Net")
+
+
+@pytest.mark.parametrize("name", ["GraphSAGE", "GAT", "GIN"])
+def test_pygs_own_models_work_under_their_own_argument_names(name, tmp_path):
+    own = {"hidden_channels": 12, "num_layers": 2, "act": "elu"}
+    model = Ensemble(architecture=f"torch_geometric.nn:{name}", rounds=1, epochs=30, **own)
+    assert model.fit(toy("nodes")).score(toy("nodes")) > 0.9
+    module = model.learners[0].module.module
+    assert (module.in_channels, module.hidden_channels, module.out_channels) == (4, 12, 2)
+    model.save(tmp_path)
+    assert (Ensemble.load(tmp_path).outputs(toy("nodes")) == model.outputs(toy("nodes"))).all()
+
+
+def test_a_class_that_cannot_be_imported_and_takes_data_is_searched_on_ray(tmp_path):
+    from torch_geometric.nn import GraphConv, global_mean_pool
+
+    from gnnboost.tuning import search
+
+    class Net(torch.nn.Module):
+        def __init__(self, hidden, num_features, num_classes):
+            super().__init__()
+            self.conv = GraphConv(num_features, hidden)
+            self.out = torch.nn.Linear(hidden, num_classes)
+
+        def forward(self, data):
+            h = self.conv(data.x, data.edge_index).relu()
+            return self.out(global_mean_pool(h, data.batch, data.num_graphs))
+
+    settings = {"architecture": Net, "hidden": [4, 8], "rounds": 1, "epochs": 30}
+    result = search(toy("graphs"), tmp_path, trials=2, seeds=0, report=False, **settings)
+    assert result.best["architecture"].endswith("<locals>.Net")
+    assert result.test > 0.9

@@ -104,13 +104,17 @@ class Request(Generic[Options]):
     @classmethod
     def of(cls, kind: type[Options], values: Mapping[str, Any]) -> "Request[Options]":
         from ..boosting.settings import Settings, learner_settings  # torch, which flags need not
+        from ..models.classes import learner_name
 
         given = {name: value for name, value in values.items() if value is not None}
         readable = [name for name, field in DataOptions.model_fields.items() if field.description]
         reading = {n: given.pop(n) for n in readable if n in given}
         options = {n: given.pop(n) for n in kind.model_fields if n in given}
         named = given.get("architecture", [])
-        architectures = named if isinstance(named, list | tuple) else [named]
+        listed = isinstance(named, list | tuple)
+        architectures = list(map(learner_name, named if listed else [named]))
+        if architectures:
+            given["architecture"] = architectures if listed else architectures[0]
         own = {name for each in architectures for name in learner_settings(str(each))}
         known = {*Settings.model_fields, *own, *kind.model_fields, *readable}
         for name in given:

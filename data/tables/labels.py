@@ -154,6 +154,7 @@ def _refuse_respellings(table: Table, name: str, codes: Array, names: tuple[str,
     usual: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
         bare = names[code] if re.fullmatch(r"-?\d+", names[code]) else loosely(names[code])
+        bare = bare.rstrip(".")
         if usual.setdefault(bare, names[code]) != names[code]:
             remedy = "Spell them alike, or pass --task classification to keep both"
             table.refuse_any(codes == code, name, f"is nearly {usual[bare]!r}. {remedy}")

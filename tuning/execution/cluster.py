@@ -17,6 +17,7 @@ import yaml
 
 from ...data import InputError
 from ...data.limits import machine_memory
+from ...models.classes import unimportable
 from ...store.process import environment, log_level
 from .. import internals
 from .resources import Machines, this_machine
@@ -75,7 +76,8 @@ def _start_private(stack: ExitStack) -> None:
 
 
 def _join(address: str, learners: Sequence[str]) -> None:
-    modules = [path for learner in learners if (path := _local_source(learner))]
+    importable = sorted(set(learners) - unimportable(learners).keys())
+    modules = [path for learner in importable if (path := _local_source(learner))]
     try:
         _init(address, runtime_env={"py_modules": modules} if modules else None)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:

@@ -14,6 +14,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from ...data import Dataset
+from ...models.classes import keep_classes, unimportable
 from ...store.process import environment, log_level, signals_deferred
 from ..options import RayOptions
 from ..progress import Listener, Progress
@@ -64,7 +65,10 @@ class RayTune:
                 self._tune({name: stored[each] for name, each in datasets.items()}, self.share)
 
     def _tune(self, references: dict[str, Any], share: Share) -> None:
+        classes = unimportable(self.learners)  # which Ray sends with the function, by value
+
         def train_ensemble(config: dict[str, Any]) -> None:
+            keep_classes(classes)
             trainable(config, references, share)
 
         with tempfile.TemporaryDirectory() as scratch:
