@@ -77,20 +77,22 @@ class Ensemble(Predictor):
         return self
 
     def staged_fit(
-        self, data: Source, each_epoch: Callable[[], None] = lambda: None
+        self, data: Source, each_epoch: Callable[[], float | None] = lambda: None
     ) -> Iterator[Stage]:
         """`fit`, round by round. The ensemble is usable after each, so the caller may stop early.
 
         Args:
             data: A `Dataset`, or anything that `load` reads.
-            each_epoch: Called before every epoch. It may raise, to abandon the round.
+            each_epoch: Called before every epoch. It may raise, to abandon the round. Or it may
+                return the share of the round's time that is used: at 1 the learner stops, and
+                keeps its best weights.
         """
         started, epochs, seconds = time.perf_counter(), 0, 0.0
 
-        def tick() -> None:
+        def tick() -> float:
             nonlocal epochs
             epochs += 1
-            each_epoch()
+            return each_epoch() or 0.0
 
         dataset = data if isinstance(data, Dataset) and data.metric and data.splits else load(data)
         settings = self.settings.for_dataset(dataset)
@@ -107,7 +109,7 @@ class Ensemble(Predictor):
             learner = kind_of(architecture)(architecture, description, self.device)
             fit = partial(learner.fit, prepared, random=default_rng([self.seed, number]), tick=tick)
             if settings.self_training:
-                teacher = booster.teacher(partial(fit, targets))
+                teacher = booster.teacher(partial(fit, targets, tick=lambda: 2 * tick()))
                 targets = with_guesses(targets, teacher, settings.self_training)
             scores = fit(targets)
             if not np.isfinite(scores).all():

@@ -237,3 +237,12 @@ def test_columns_are_matched_by_name_and_missing_ones_named():
     )
     with pytest.raises(InputError, match="lacks the model's columns: height, home_town"):
         model.predict((nodes[["id", "age"]], edges))
+
+
+@pytest.mark.parametrize("schedule", ["constant", "cosine"])
+def test_a_learner_whose_time_runs_out_is_the_one_that_fewer_epochs_give(schedule):
+    dataset, shares = toy("nodes"), iter(np.arange(1, 100) / 8 - 1e-12)
+    settings = {"rounds": 1, "schedule": schedule, "learning_rate": 0.1}
+    (stopped,) = Ensemble(**settings, epochs=90).staged_fit(dataset, lambda: next(shares))
+    (short,) = Ensemble(**settings, epochs=8).staged_fit(dataset)
+    assert stopped.outputs == pytest.approx(short.outputs, abs=1e-5)

@@ -13,7 +13,8 @@ from ...data.arrays import Array
 from ..objective import Targets
 from ..saving import Description
 
-Tick: TypeAlias = Callable[[], None]
+# Gives the share of the learner's time that one more epoch would have used. At 1 it should stop.
+Tick: TypeAlias = Callable[[], float]
 Derived = TypeVar("Derived")
 
 

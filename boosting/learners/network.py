@@ -28,8 +28,7 @@ class NetworkLearner(Learner):
         self.inputs = self._inputs(data).matrix.shape[1]
         with seeded(int(random.integers(2**63)), self.device), fast_cpu():
             self._build()
-            for _ in train_epochs(self.module, self._loader(data), targets, settings, random):
-                tick()
+            train_epochs(self.module, self._loader(data), targets, settings, random, tick)
             return self._loader(data).fitted_outputs(self.module)
 
     def scores(self, data: Prepared, items: Array | None) -> Array:

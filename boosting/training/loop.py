@@ -1,7 +1,7 @@
 """The one training loop: fits one torch module to weighted items, on top of an offset."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -42,9 +42,14 @@ class TrainingSettings(BaseModel):
 
 
 def train_epochs(
-    module: GraphModule, loader: Loader, targets: Targets, plan: TrainingSettings, random: Generator
-) -> Iterator[None]:
-    """Train in place, yielding before each epoch. Early stopping restores the best weights."""
+    module: GraphModule,
+    loader: Loader,
+    targets: Targets,
+    plan: TrainingSettings,
+    random: Generator,
+    tick: Callable[[], float],
+) -> None:
+    """Train in place, for as long as `tick` allows. Early stopping restores the best weights."""
     if any(map(torch.nn.parameter.is_lazy, module.parameters())):
         evaluate(module, loader.validation[:1])  # lazy layers take their shapes from a first call
     optimiser = Adam(module.parameters(), plan.weight_decay)
@@ -56,7 +61,8 @@ def train_epochs(
     share = loader.shared_opening(module) if watch and not plan.edge_dropout else tuple
     first_loss, opening = 0.0, list[Tensor]()
     for epoch in range(1, plan.epochs + 1):
-        yield
+        if (time_used := tick()) >= 1 and epoch > 1:
+            break
         module.train()
         losses = []
         for batch in loader.training(plan.edge_dropout, random):
@@ -68,7 +74,9 @@ def train_epochs(
         if not mean_loss < _DIVERGED_GROWTH * first_loss:
             raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
         opening = list(share())
-        schedule.advance(epoch, improved=watch is None or watch.improved(epoch, *opening))
+        improved = watch is None or watch.improved(epoch, *opening)
+        # Where time is short, the schedule shrinks to fit it.
+        schedule.advance(max(epoch, min(time_used, 1) * plan.epochs), improved=improved)
         if schedule.exhausted or (watch and 0 < plan.patience <= epoch - watch.best_epoch):
             break
     if watch and plan.patience:

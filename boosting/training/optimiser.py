@@ -47,7 +47,7 @@ class Schedule:
     def exhausted(self) -> bool:
         return self.kind == "plateau" and self.rate < min(_LEAST_RATE, self.first_rate)
 
-    def advance(self, epochs_done: int, *, improved: bool) -> None:
+    def advance(self, epochs_done: float, *, improved: bool) -> None:
         if self.kind == "cosine":
             self.rate = self.first_rate * (1 + math.cos(math.pi * epochs_done / self.epochs)) / 2
         elif self.kind == "plateau":
