@@ -87,7 +87,7 @@ def test_a_blind_network_ends_at_the_weighted_optimum_less_the_offset(task):
     weights = np.where(labels[:, -1] > 0.5, 5.0, 1.0)
     offset = np.zeros((dataset.items, labels.shape[1])) + np.arange(1, labels.shape[1] + 1)
     targets = objective.targets(weights, offset)
-    scores = learner.fit(Prepared(dataset), targets, np.random.default_rng(0), lambda: None)
+    scores = learner.fit(Prepared(dataset), targets, np.random.default_rng(0), lambda: 0.0)
 
     best, found = np.ma.average(np.ma.masked_invalid(labels), 0, weights).data, (scores + offset)[0]
     if dataset.labels.task == "classification":
