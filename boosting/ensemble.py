@@ -14,8 +14,7 @@ from ..data import Dataset, load
 from ..data.arrays import Array
 from ..data.loading import Source
 from .boosters import BOOSTERS
-from .calibration import calibrate
-from .learners import Prepared, kind_of
+from .learners import Prepared, new_learner
 from .objective import Objective
 from .predictor import Predictor
 from .saving import Description, Round
@@ -45,8 +44,8 @@ class Ensemble(Predictor):
         seed: Fixes the initial weights, dropout, batches and bootstrap samples.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         **named: Any setting of `docs/settings.md`, overruling `settings`. The main ones are
-            `architecture` (such as `gcn`, or your own `module:Class`), `booster` (such as
-            `samme-r` or `gradient`), `rounds`, `width`, `layers` and `epochs`.
+            `architecture` (such as `gcn`, `trees` or your own `module:Class`), `booster` (such as
+            `samme-r` or `alternating`), `rounds`, `width`, `layers` and `epochs`.
 
     Attributes:
         settings: What was asked for. `description.settings` holds what was fitted with.
@@ -104,19 +103,20 @@ class Ensemble(Predictor):
         booster.start(objective.training.labels, settings.shrinkage, default_rng([self.seed, 0]))
 
         for number in range(1, settings.rounds + 1):
-            architecture = booster.architecture(settings.architecture)
-            targets = objective.targets(weights := booster.sample_weights(), booster.offset())
-            learner = kind_of(architecture)(architecture, description, self.device)
+            architecture = booster.architecture(settings.architectures, number)
+            learner = new_learner(architecture, description, self.device)
+            offset = booster.offset(corrects=learner.corrects)
+            targets = objective.targets(weights := booster.sample_weights(), offset)
             fit = partial(learner.fit, prepared, random=default_rng([self.seed, number]), tick=tick)
-            if settings.self_training:
+            if settings.self_training and not learner.out_of_fold:
                 teacher = booster.teacher(partial(fit, targets, tick=lambda: 2 * tick()))
                 targets = with_guesses(targets, teacher, settings.self_training)
             scores = fit(targets)
             if not np.isfinite(scores).all():
                 raise DivergedError("to outputs that are not finite")
-            vote_weight = booster.judge(scores[dataset.split.train])
+            vote_weight = booster.weigh(scores, objective)
             running = booster.add(scores, vote_weight)
-            factor = calibrate(running, objective, shrunk=booster.shrunk_sum)
+            factor = booster.factor(running, objective)
 
             self.learners.append(learner)
             description.rounds.append(Round(architecture, learner.inputs, vote_weight, factor))

@@ -18,7 +18,7 @@ from ..data.options import OF_ONE_FILE, Reading
 from ..data.recognition import holds_marked
 from ..models.custom import usable_device
 from .boosters import BOOSTERS
-from .learners import Learner, Prepared, kind_of
+from .learners import Learner, Prepared, new_learner
 from .runtime import choose_device
 from .saving import Description, Saved, numbered, read_model, write_model
 from .settings import Settings
@@ -221,9 +221,9 @@ class Predictor:
         model = cls(Settings.of(description.settings), seed=description.seed, device=device)
         model._description = description
         for number, entry in enumerate(description.rounds):
-            kind = kind_of(entry.architecture)
-            model.learners.append(kind(entry.architecture, description, model.device, entry.inputs))
-            model.learners[-1].restore(saved.part(number))
+            learner = new_learner(entry.architecture, description, model.device, entry.inputs)
+            learner.restore(saved.part(number))
+            model.learners.append(learner)
         for number, member in enumerate(description.members):
             restored = cls._restored(Saved(member.description, saved.part(number)), device)
             model._members.append((member.weight, restored))

@@ -111,8 +111,13 @@ class Saved:
 
     def part(self, number: int) -> dict[str, Tensor]:
         """The weights of one round or member."""
-        start, weights = f"{number}.", self.weights.items()
-        return {name.removeprefix(start): each for name, each in weights if name.startswith(start)}
+        return part_of(self.weights, number)
+
+
+def part_of(weights: Mapping[str, Tensor], number: int) -> dict[str, Tensor]:
+    """One of the parts that `numbered` was given."""
+    start = f"{number}."
+    return {key.removeprefix(start): each for key, each in weights.items() if key.startswith(start)}
 
 
 def numbered(parts: Mapping[int, Mapping[str, Tensor]]) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from ..data import Dataset, InputError
 from ..data.errors import suggestion, validated
 from ..models.classes import import_learner, learner_name, own_settings
 from .boosters import BOOSTERS, Booster, serving
+from .boosters.alternating import USUAL_SEQUENCE
 from .learners import LEARNERS, kind_of
 
 _KINDS = tuple(dict.fromkeys(LEARNERS.values()))
@@ -29,6 +30,7 @@ class _EnsembleSettings(BaseModel):
     rounds: int = Field(default=5, ge=1, le=10_000)
     shrinkage: float | None = Field(default=None, gt=0, le=1)
     self_training: float = Field(default=0.0, ge=0, le=100)
+    sequence: str = USUAL_SEQUENCE
 
 
 class Settings(_LearnerSettings, _EnsembleSettings):  # type: ignore[misc]
@@ -52,6 +54,10 @@ class Settings(_LearnerSettings, _EnsembleSettings):  # type: ignore[misc]
                 f"There is no architecture '{self.architecture}'. "
                 f"{suggestion(self.architecture, LEARNERS)} Name your own as module:Class."
             )
+        for name in BOOSTERS["alternating"].architectures(vars(self)):
+            if name != self.architecture and name not in LEARNERS:
+                choices = suggestion(name, [*LEARNERS, "architecture"])
+                raise InputError(f"sequence joins learners with +, and '{name}' is none. {choices}")
         if (booster := self.booster) is not None and booster not in BOOSTERS:
             raise InputError(f"There is no booster '{booster}'. {suggestion(booster, BOOSTERS)}")
         own = learner_settings(self.architecture)
@@ -67,6 +73,11 @@ class Settings(_LearnerSettings, _EnsembleSettings):  # type: ignore[misc]
     def __eq__(self, other: object) -> bool:
         """Settings that leave nothing open equal the resolved settings with the same values."""
         return isinstance(other, Settings) and self.model_dump() == other.model_dump()
+
+    @property
+    def architectures(self) -> tuple[str, ...]:
+        """Those that the rounds may have."""
+        return BOOSTERS.get(self.booster or "", Booster).architectures(vars(self))
 
     def but(self, **changes: Any) -> Self:
         return self.of({**self.model_dump(), **changes})
@@ -86,6 +97,9 @@ class Settings(_LearnerSettings, _EnsembleSettings):  # type: ignore[misc]
         values.setdefault("shrinkage", BOOSTERS[booster].usual_shrinkage)
         if self.self_training and not dataset.classifies_one_graph:
             raise InputError("self_training needs node classification on a single graph.")
+        for kind in map(kind_of, self.architectures):
+            if kind.needs_one_graph and not dataset.labels_one_graph:
+                raise InputError(f"{kind.name} needs a task on the nodes of a single graph.")
         for kind in _KINDS:
             values = kind.resolve(values, dataset)
         return ResolvedSettings.of(values)
@@ -106,7 +120,8 @@ class ResolvedSettings(Settings):
 
     def require_room(self, dataset: Dataset) -> None:
         """Refuse these settings if they need more memory than this machine has."""
-        kind_of(self.architecture).require_room(self.model_dump(), dataset)
+        for each in self.architectures:
+            kind_of(each).require_room(self.model_dump() | {"architecture": each}, dataset)
 
 
 def learner_settings(architecture: str) -> dict[str, Any]:
@@ -117,8 +132,13 @@ def learner_settings(architecture: str) -> dict[str, Any]:
 def applies(name: str, values: Mapping[str, Any]) -> bool:
     """Whether a setting has any effect, given the architecture and booster among `values`."""
     chosen, booster = str(values["architecture"]), BOOSTERS.get(values.get("booster", ""), Booster)
+    used = booster.architectures(values)
     if name == "shrinkage":
         return booster.shrinks
+    if name == "sequence":
+        return booster.out_of_fold
+    if name == "self_training":
+        return not (booster.out_of_fold or all(kind_of(each).out_of_fold for each in used))
     if name in _EnsembleSettings.model_fields or name in learner_settings(chosen):
         return True
-    return any(kind_of(each).takes(name, each) for each in (chosen, *booster.other_architectures))
+    return any(kind_of(each).takes(name, each) for each in used)

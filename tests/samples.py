@@ -22,6 +22,11 @@ from gnnboost.store.tracking import open_client, session
 ROOT = Path(__file__).parent.parent
 TASKS = ("nodes", "nodes-in-sets", "graphs", "regression", "multitask")
 GNNBOOST = [sys.executable, "-m", "gnnboost.cli"]
+SMILES = [
+    f"{'C' * length}{rest}"
+    for length in (1, 2, 3)
+    for rest in ("O", "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "C1CCCCC1", "c1ccsc1", "N1CCC1")
+]
 QUICK = {"rounds": {"low": 1, "high": 3}, "width": 8, "epochs": 5}
 QUICK_FLAGS = ["--data", "demo", "--set", "rounds={low:1,high:3}", "width=8", "epochs=5"]
 
@@ -84,6 +89,15 @@ def people(count=60):
     nodes.loc[5, "height"], nodes.loc[count - 4 :, "label"] = np.nan, None
     pairs = [(ids[index], ids[(index + step) % count]) for index in range(count) for step in (2, 4)]
     return nodes, pd.DataFrame(pairs, columns=["source", "target"])
+
+
+def payments(seed=0):
+    """Accounts and transfers. An account's label says whether it is paid large amounts."""
+    random, ids = np.random.default_rng(seed), np.array([f"a{n}" for n in range(150)])
+    rich, (payer, payee) = random.integers(2, size=150), random.integers(150, size=(2, 1200))
+    amounts = np.round(np.exp(random.normal(size=1200) + 3 * rich[payee]), 2)
+    edges = pd.DataFrame({"payer": ids[payer], "payee": ids[payee], "amount": amounts})
+    return pd.DataFrame({"id": ids, "label": rich}), edges
 
 
 def write_tables(folder, nodes, edges, **how):

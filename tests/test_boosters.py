@@ -75,7 +75,10 @@ def test_bagging_draws_bootstraps_and_mixed_draws_each_learner_equally():
     weights = start("bagging", [0] * 5000).sample_weights()
     assert (weights == 0).mean() == pytest.approx(np.exp(-1), abs=0.02)
     mixed = start("mixed", [0])
-    names, counts = np.unique([mixed.architecture("gat") for _ in range(900)], return_counts=True)
+    names, counts = np.unique(
+        [mixed.architecture(mixed.architectures({"architecture": "gat"}), 1) for _ in range(900)],
+        return_counts=True,
+    )
     assert names.tolist() == ["edges-gcn", "features", "gat"]
     assert counts == pytest.approx([300] * 3, abs=45)
 

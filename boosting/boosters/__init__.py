@@ -1,6 +1,7 @@
 """The boosters by name. `Ensemble` owns the rounds, and a booster supplies one step."""
 
 from ...data.labels import Task
+from .alternating import Alternating
 from .averaging import Bagging, Independent
 from .base import Booster
 from .gradient import Gradient
@@ -17,6 +18,7 @@ BOOSTERS: dict[str, type[Booster]] = {
     "bagging": Bagging,
     "independent": Independent,
     "gradient": Gradient,
+    "alternating": Alternating,
 }
 
 

@@ -1,11 +1,13 @@
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import logsumexp
 
 from ...data.arrays import Array
 from ...data.labels import Task
+from ..calibration import calibrate
+from ..objective import Objective
 
 
 class Booster:
@@ -20,6 +22,12 @@ class Booster:
     usual_shrinkage: ClassVar[float] = 1.0
     shrunk_sum: ClassVar[bool] = False  # whether the ensemble's scores fall short of the labels
     other_architectures: ClassVar[tuple[str, ...]] = ()  # that it uses beside the chosen one
+    out_of_fold: ClassVar[bool] = False  # whether its learners must give out-of-fold scores
+
+    @classmethod
+    def architectures(cls, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        """All that its rounds may have, under these settings."""
+        return settings["architecture"], *cls.other_architectures
 
     def __init__(self, task: Task) -> None:
         self.task, self.votes, self.weight = task, np.zeros(()), 0.0
@@ -33,21 +41,24 @@ class Booster:
         """The training items' weights for the next learner. They add up to 1."""
         return np.asarray(np.exp(self.log_weights))
 
-    def architecture(self, chosen: str) -> str:
-        """The next learner's architecture, drawn evenly from the chosen one and any others."""
-        others = self.other_architectures
-        return (chosen, *others)[self.random.integers(1 + len(others))] if others else chosen
+    def architecture(self, architectures: tuple[str, ...], number: int) -> str:
+        """That of round `number`, drawn evenly from `architectures`."""
+        return architectures[self.random.integers(len(architectures)) if architectures[1:] else 0]
 
-    def offset(self) -> Array | None:
-        """What the next learner's scores are added to."""
+    def offset(self, *, corrects: bool = False) -> Array | None:
+        """What the next learner's scores are added to. One that only `corrects` needs it whole."""
         return None
 
     def teacher(self, fit_alone: Callable[[], Array]) -> Array | None:
         """The scores that self-training guesses from. `fit_alone` gives a further learner's."""
         return self.verdict() if self.weight else None
 
+    def weigh(self, scores: Array, objective: Objective) -> float:
+        """Take a learner's scores for every item, and return the weight of its vote."""
+        return self.judge(scores[objective.training.items])
+
     def judge(self, scores: Array) -> float:
-        """Take a learner's scores on the training items, and return the weight of its vote."""
+        """`weigh`, by the scores on the training items alone."""
         return 1.0
 
     def reweight(self, log_factors: Array) -> None:
@@ -63,6 +74,10 @@ class Booster:
     def vote(self, scores: Array) -> Array:
         """What a learner with these raw scores adds to `votes`."""
         return scores
+
+    def factor(self, scores: Array, objective: Objective) -> float:
+        """What the ensemble's `scores` are multiplied by if it ends here."""
+        return calibrate(scores, objective, shrunk=self.shrunk_sum)
 
     def verdict(self) -> Array:
         """The ensemble's logits, or standardised numbers."""

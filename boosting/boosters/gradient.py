@@ -8,7 +8,7 @@ class Gradient(Booster):
     usual_shrinkage = 0.3
     shrunk_sum = True
 
-    def offset(self) -> Array | None:
+    def offset(self, *, corrects: bool = False) -> Array | None:
         return self.votes if self.weight else None
 
     def judge(self, scores: Array) -> float:

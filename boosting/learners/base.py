@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, TypeAlias, TypeVar, cast
 
+import numpy as np
 import torch
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 from pydantic import BaseModel
 
 from ...data import Dataset
 from ...data.arrays import Array
+from ...data.groups import deal
 from ..objective import Targets
 from ..saving import Description
 
+FOLDS = 5
 # Gives the share of the learner's time that one more epoch would have used. At 1 it should stop.
 Tick: TypeAlias = Callable[[], float]
 Derived = TypeVar("Derived")
@@ -40,21 +44,24 @@ class Learner:
 
     name: ClassVar[str] = "network"  # of the kind
     Settings: ClassVar[type[BaseModel]]  # this kind's own. One with no default follows the data
+    out_of_fold: ClassVar[bool] = False  # whether `fit` scores training items as if they were new
+    corrects: ClassVar[bool] = False  # whether it is of use only on top of others' whole scores
+    needs_one_graph: ClassVar[bool] = False
 
     architecture: str
     description: Description
     device: torch.device
     inputs: int = 0  # the number of input columns, which `fit` sets and a saved model keeps
 
-    @staticmethod
-    def takes(name: str, architecture: str) -> bool:
+    @classmethod
+    def takes(cls, name: str, architecture: str) -> bool:
         """Whether a setting makes a difference to this architecture."""
-        raise NotImplementedError
+        return name in cls.Settings.model_fields
 
     @staticmethod
     def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
         """`given`, with this kind's open settings filled in. Refuses what the data cannot take."""
-        raise NotImplementedError
+        return dict(given)
 
     @staticmethod
     def require_room(settings: Mapping[str, Any], dataset: Dataset) -> None:
@@ -78,3 +85,25 @@ class Learner:
     def restore(self, state: dict[str, torch.Tensor]) -> None:
         """Become the learner that gave this `state`, or raise `RuntimeError`."""
         raise NotImplementedError
+
+    def folds(self, data: Prepared) -> list[Array]:
+        """Places among the training items. All rounds of an ensemble have the same folds."""
+        return data.once("folds", partial(_folds, data.dataset, self.description.seed))
+
+
+def turn_of(tick: Tick, number: int, turns: float) -> Tick:
+    """The tick of one of several equal turns, counted from 0. Time left over passes to the next."""
+    return lambda: max(tick() * turns - number, 0.0)
+
+
+def _folds(dataset: Dataset, seed: int) -> list[Array]:
+    """Groups stay together, as do the nodes of each of many graphs, if there are enough of them."""
+    train, groups = dataset.split.train, dataset.groups
+    if groups is None and dataset.level == "node":
+        groups = dataset.edges.graph_of_node
+    if groups is not None and len(np.unique(groups[train])) < FOLDS:
+        groups = None
+    dealt = deal(
+        train, dataset.labels, groups, np.full(FOLDS, 1 / FOLDS), default_rng([seed, 0, 1])
+    )
+    return [np.flatnonzero(np.isin(train, fold)) for fold in dealt if len(fold)]

@@ -73,7 +73,7 @@ def molecule_dataset(whole: Table, options: DataOptions) -> Dataset:
         notes.append(f"columns left out (--numeric or --categorical keeps one): {listing(unused)}")
 
     ids = pc.coalesce(whole.text(name), whole.text(smiles)) if name else whole.text(smiles)
-    canonical = None if options.predicting else np.array(list(map(MolToSmiles, molecules)), object)
+    canonical = np.array(list(map(MolToSmiles, molecules)), object)
     binary = labels.task == "classification" and len(labels.names) == 2
     found = {"smiles": smiles, "id": name, "label": tuple(label)}
     dataset = Dataset(
@@ -85,7 +85,7 @@ def molecule_dataset(whole: Table, options: DataOptions) -> Dataset:
         ids=np.append(np.asarray(ids, object), "")[rows],
         notes=(*whole.notes, *label_notes, *notes, *gathered.notes),
         options=options.model_copy(update=found | described(gathered.found)),
-        groups=None if canonical is None else group_codes(canonical),
+        groups=None if options.predicting else group_codes(canonical),
         smiles=canonical,
     )
     dataset = splitting.applied(dataset, table, item_rows)

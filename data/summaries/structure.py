@@ -1,0 +1,50 @@
+"""What the edges alone say about each node."""
+
+import numpy as np
+
+from ..arrays import Array, Matrix
+from ..edges import Edges
+from .aggregates import row_means
+
+_MOST_WEDGES = 3e8
+_PAGERANK_STEPS, _PAGERANK_DAMPING = 8, 0.85
+
+
+def structure_columns(edges: Edges, ways: list[Matrix], *, triangles: bool) -> Array:
+    """Log degree and PageRank along each of `ways`, and perhaps triangles and clustering."""
+    columns = [np.log1p(np.diff(way.indptr)) for way in ways]
+    columns += [np.log(_pagerank(way)) for way in ways]
+    if triangles:
+        counts, degrees = count_triangles(edges), edges.degrees.astype(np.float64)
+        columns += [np.log1p(counts), 2 * counts / np.maximum(degrees * (degrees - 1), 1)]
+    leaves = row_means(ways[0], (edges.degrees == 1)[:, None].astype(np.float32))
+    return np.column_stack([*columns, leaves]).astype(np.float32)
+
+
+def triangles_are_affordable(edges: Edges) -> bool:
+    upward = _upward(edges)
+    return bool(edges.degrees @ np.diff(upward.indptr).astype(np.float64) < _MOST_WEDGES)
+
+
+def count_triangles(edges: Edges) -> Array:
+    """How many triangles each node is a corner of."""
+    upward = _upward(edges)
+    outer = (upward @ upward) * upward  # by lowest and highest corner
+    inner = (upward.T.tocsr() @ upward) * upward  # by middle and highest corner
+    return np.asarray(outer.sum(axis=1) + outer.sum(axis=0) + inner.sum(axis=1), np.float64)
+
+
+def _upward(edges: Edges) -> Matrix:
+    """Each edge once, towards its end of higher degree, so that no row is a hub's."""
+    ranks = np.argsort(np.argsort(edges.degrees, kind="stable"))
+    kept = edges.only(ranks[edges.rows] < ranks[edges.neighbours])
+    return kept.matrix(np.ones(len(kept.neighbours), np.int32))
+
+
+def _pagerank(way: Matrix) -> Array:
+    """Scaled to about 1 a node, so that it does not depend on how many others there are."""
+    shares = 1 / np.maximum(way.sum(axis=0), 1)
+    ranks = np.ones(way.shape[0], np.float32)
+    for _ in range(_PAGERANK_STEPS):
+        ranks = 1 - _PAGERANK_DAMPING + _PAGERANK_DAMPING * (way @ (ranks * shares))
+    return ranks
