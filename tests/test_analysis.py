@@ -3,6 +3,7 @@ import re
 import shutil
 from importlib.metadata import version
 
+import numpy as np
 import pandas as pd
 import pytest
 from samples import people, runs_of, toy
@@ -93,3 +94,17 @@ def test_a_copied_folder_uses_its_own_artifacts(tmp_path):
     assert analyze(moved).tables == expected
     assert list(moved.glob("artifacts/*/artifacts/report.html"))
     assert not (tmp_path / "first").exists()
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "roc-auc"])
+def test_a_class_that_only_the_test_part_has_is_counted_and_never_solved(tmp_path, metric):
+    nodes, edges = people()
+    nodes["split"] = np.resize(["train", "validation", "test"], len(nodes))
+    nodes.loc[[2, 5], "label"] = "green"
+    train(load((nodes, edges), metric=metric), tmp_path, seeds=10, rounds=1, epochs=2, width=8)
+    findings = analyze(tmp_path)
+    green = [row for row in findings.tables["by_class"] if row["class"] == "green"]
+    assert [(row["items"], row["solvable"]) for row in green] == [(2, 0), (2, 0)]
+    (row,) = findings.tables["differences"]
+    assert row["low"] <= row["difference"] <= row["high"]
+    assert "at least 10 of its 10 seeds" in findings.report.read_text()
