@@ -50,7 +50,7 @@ def _item_records(comparison: Comparison) -> dict[str, Any]:
     columns["label"] = np.array(items.summary["label_names"], object)[comparison.labels]
     for model in comparison.models:
         columns[f"{model.name} correct"] = comparison.correct_counts(model)
-        if comparison.solved:
+        if model in comparison.solved:
             columns[f"{model.name} solved"] = comparison.solved[model]
     return columns
 
