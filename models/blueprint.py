@@ -22,7 +22,7 @@ class Shape(BaseModel):
     residual: bool
     embed: bool
     head: Literal["none", "linear", "mlp"] | int  # a number is one hidden layer that wide
-    readout: Literal["mean", "sum", "scaled-sum", "max", "joined", "flatten"] = "mean"
+    readout: Literal["mean", "sum", "scaled-sum", "max", "flatten"] = "mean"
     dropout: float = Field(ge=0, lt=1)
     input_dropout: float = Field(default=0.0, ge=0, lt=1)
 

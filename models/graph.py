@@ -132,21 +132,12 @@ class Graph:
         if readout == "flatten":
             return h.reshape(self.edges.graphs, -1)
         members = Pattern(self.edges.graph_offsets, np.arange(len(h)), len(h), self.device)
-        sizes = self.edges.sizes
-
-        def summed_over(divisors: Array | int) -> Tensor:
-            shares = np.repeat(np.ones(len(sizes)) / divisors, sizes).astype(np.float32)
-            return SparseMatrix(members, to_tensor(shares, self.device)) @ h
-
         if readout == "max":
             return row_maximum(members, h)
-        if readout == "joined":
-            scaled = summed_over(plan.graph_size)
-            to_mean = to_tensor((plan.graph_size / sizes).astype(np.float32), self.device)
-            return torch.cat([scaled, scaled * to_mean[:, None], row_maximum(members, h)], 1)
-        return summed_over(
-            sizes if readout == "mean" else 1 if readout == "sum" else plan.graph_size
-        )
+        sizes = self.edges.sizes
+        divisors = sizes if readout == "mean" else 1 if readout == "sum" else plan.graph_size
+        shares = np.repeat(np.ones(len(sizes)) / divisors, sizes).astype(np.float32)
+        return SparseMatrix(members, to_tensor(shares, self.device)) @ h
 
 
 class GraphModule(nn.Module):

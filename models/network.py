@@ -59,10 +59,7 @@ class Network(GraphModule):
         self.layers = nn.ModuleList(self.stack)
         self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
-        # A sum, a mean and a maximum have scales of their own.
-        joined = plan.pooled and plan.readout == "joined"
-        self.pooled_norm = _BatchNorm(3 * sizes[hidden]) if joined else nn.Identity()
-        self.head = _head(plan, sizes[hidden] * (3 if joined else 1))
+        self.head = _head(plan, sizes[hidden])
         self.pagerank = PageRank(pagerank_steps, sizes[plan.layers], plan)
         self.hops = sum(each.hops for each in self.stack) + pagerank_steps
         self.loops = self.stack[0].loops or pagerank_steps > 0
@@ -72,7 +69,7 @@ class Network(GraphModule):
 
     def train(self, mode: bool = True) -> "Network":
         """Only this module and its norms have a mode, and it is switched twice an epoch."""
-        for module in (self, self.pooled_norm, *self.normalisers):
+        for module in (self, *self.normalisers):
             vars(module)["training"] = mode
         return self
 
@@ -115,7 +112,7 @@ class Network(GraphModule):
                 out = dropout(out, rate)
             h = states = out
         h = self.pagerank.forward(graph, h)
-        outputs: Tensor = self.head.forward(self.pooled_norm.forward(graph.collect(h, plan)))
+        outputs: Tensor = self.head.forward(graph.collect(h, plan))
         return outputs
 
 

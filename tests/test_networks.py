@@ -88,7 +88,7 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
         torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
 
-@pytest.mark.parametrize("readout", ["mean", "sum", "scaled-sum", "max", "joined"])
+@pytest.mark.parametrize("readout", ["mean", "sum", "scaled-sum", "max"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_prediction_depends_on_neither_batch_nor_node_order(architecture, readout):
     dataset, random = toy("graphs"), np.random.default_rng(0)
@@ -109,16 +109,6 @@ def test_a_prediction_depends_on_neither_batch_nor_node_order(architecture, read
         labels=Labels.unknown(7),
     )
     assert model.predict_proba(some) == pytest.approx(expected[graphs], abs=1e-3)
-
-
-def test_the_joined_readout_is_the_three_others_side_by_side():
-    edges = random_edges([5, 1, 9], 0.3)
-    graph, h = Graph(edges, None, CPU), torch.randn(15, 4)
-    plan = blueprint(inputs=4, outputs=4, pooled=True, graph_size=5, readout="joined")
-    expected = [torch.cat([x.sum(0) / 5, x.mean(0), x.amax(0)]) for x in h.split([5, 1, 9])]
-    torch.testing.assert_close(graph.collect(h, plan), torch.stack(expected))
-    headless = Ensemble(readout="joined", head="none", rounds=1, epochs=1).fit(toy("graphs"))
-    assert headless.description.settings["readout"] == "scaled-sum"
 
 
 def test_flattening_sees_where_a_node_is_and_needs_graphs_of_one_size(tmp_path):

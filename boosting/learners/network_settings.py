@@ -53,11 +53,8 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
         values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
     if values["label_inputs"] and not dataset.labels_one_graph:
         raise InputError("label_inputs needs a node task on a single graph.")
-    headless = values["head"] == "none" or ":" in values["architecture"]
-    if values["readout"] == "joined" and headless:
-        values["readout"] = "scaled-sum"
     if values["readout"] == "flatten" and dataset.level == "graph":
-        if headless:
+        if values["head"] == "none" or values["architecture"] not in ARCHITECTURES:
             raise InputError("readout flatten needs a built-in architecture and a head.")
         dataset.edges.require_size(int(dataset.edges.sizes[0]))
     return values
