@@ -140,6 +140,25 @@ class Predictor:
         """
         return self.description.target.predictions(self.outputs(data))
 
+    def embeddings(self, data: Source) -> Array:
+        """What the first built-in GNN has learned of each node or graph, in the rows of `outputs`.
+
+        In a blend, that GNN is from the heaviest member that has one.
+
+        Raises:
+            InputError: The model has no built-in GNN.
+        """
+        dataset = self.read(data)
+        prepared = Prepared(dataset)
+        found = (learner.embeddings(prepared) for learner in self.learners)
+        if (vectors := next((each for each in found if each is not None), None)) is None:
+            raise InputError("This model has no built-in GNN, so it has no embeddings.")
+        return (
+            vectors
+            if dataset.rows is None or isinstance(data, Dataset)
+            else dataset.rows.spread(vectors)
+        )
+
     def score(self, dataset: Dataset, part: str = "test") -> float:
         """The dataset's metric on one part of its split: `train`, `validation` or `test`.
 

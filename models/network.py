@@ -7,7 +7,7 @@ from .blueprint import Blueprint
 from .graph import Graph, GraphModule
 from .layers import BothWays, Layer
 from .ops.dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
-from .propagation import PageRank
+from .propagation import PageRank, personalised_pagerank
 
 
 class _BatchNorm(nn.Module):
@@ -91,6 +91,23 @@ class Network(GraphModule):
 
     def forward(self, graph: Graph, opening: Tensor | None = None) -> Tensor:
         """`opening` may be given, as computed on the graph that this one is a view of."""
+        h = self.pagerank.forward(graph, self._states(graph, self.stack, opening))
+        outputs: Tensor = self.head.forward(graph.collect(h, self.blueprint))
+        return outputs
+
+    def embeddings(self, graph: Graph) -> Tensor:
+        """What the head is given or, without a head, the last hidden layer's states."""
+        plan = self.blueprint
+        if plan.head != "none" or not (self.hidden or plan.embed):
+            return graph.collect(
+                self.pagerank.forward(graph, self._states(graph, self.stack)), plan
+            )
+        h = self._states(graph, self.stack[:-1])
+        return graph.collect(
+            personalised_pagerank(graph, h, self.pagerank.steps, plan.teleport), plan
+        )
+
+    def _states(self, graph: Graph, stack: list[Layer], opening: Tensor | None = None) -> Tensor:
         plan, hops = self.blueprint, self.hops or 0
         rate = plan.dropout if self.training else 0.0
         if opening is None:
@@ -101,7 +118,7 @@ class Network(GraphModule):
         initial = h.relu() if self.stack[0].restarts else None
         if initial is not None:
             h = states = dropout(initial, rate)
-        for index, layer in enumerate(self.stack):
+        for index, layer in enumerate(stack):
             hops -= layer.hops
             opened = index == 0 and not self.embedding
             out = h if opened else layer.forward(graph, states, hops, initial)
@@ -111,9 +128,18 @@ class Network(GraphModule):
                     out = out + top(h, len(out))
                 out = dropout(out, rate)
             h = states = out
-        h = self.pagerank.forward(graph, h)
-        outputs: Tensor = self.head.forward(graph.collect(h, plan))
-        return outputs
+        return h
+
+
+class Embedder(GraphModule):
+    """A network whose outputs are its embeddings."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, graph: Graph) -> Tensor:
+        return self.network.embeddings(graph)
 
 
 def _layer(kind: type[Layer], inputs: int, outputs: int, plan: Blueprint, *, final: bool) -> Layer:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -148,6 +149,21 @@ def test_edges_of_another_kind_are_refused_and_no_edges_are_not():
     with pytest.raises(InputError, match="cannot be negative"):
         model.predict(dataset_of(sources, targets, -amounts, kinds))
     assert np.isfinite(model.outputs(with_edges(*np.zeros((2, 0), int)))).all()
+
+
+@pytest.mark.parametrize("shape", [{}, {"architecture": "gine", "edge_statistics": False}, OFF])
+def test_bonds_tell_cis_from_trans(shape):
+    chains = [
+        f"{'C' * a}/C={end}{'C' * b}"
+        for a in range(1, 7)
+        for b in range(1, 7)
+        for end in ("C/", "C\\")
+    ]
+    table = pd.DataFrame({"smiles": chains, "y": [0.5, 1.5] * 36})
+    dataset = load(table[2:], split="60/20/20", task="regression")
+    model = Ensemble(**SMALL | shape, epochs=30, batch_size=16).fit(dataset)
+    trans, cis = model.predict(table[:2])
+    assert cis == trans if shape == OFF else cis - trans > 0.3
 
 
 def test_settings_follow_the_edges():

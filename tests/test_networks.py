@@ -133,3 +133,25 @@ def test_adam_takes_torchs_steps_however_a_parameter_lies_in_memory(layout):
         theirs.t().mul(3).sin().sum().backward()
         oracle.step()
     torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("task", ["nodes", "graphs"])
+@pytest.mark.parametrize("architecture", ["gcn", "appnp"])
+def test_embeddings_are_what_the_outputs_are_a_linear_map_of(task, architecture, tmp_path):
+    dataset, shape = toy(task), {"architecture": architecture, "width": 8, "epochs": 5, "rounds": 1}
+    Ensemble(**shape, head="linear" if architecture == "gcn" else "none").fit(dataset).save(
+        tmp_path
+    )
+    model = Ensemble.load(tmp_path)
+    vectors, odds = model.embeddings(dataset), np.diff(np.log(model.predict_proba(dataset)))
+    assert vectors.shape == (dataset.items, 8)
+    spread = Ensemble(**shape, head="none").fit(dataset).embeddings(dataset)
+    assert (spread.shape, bool(spread.std(axis=0).any())) == (vectors.shape, True)
+    terms = np.column_stack([vectors, np.ones(len(vectors))])
+    slack = 0.1 if architecture == "appnp" else 1e-4  # PageRank rescales the bias by degree
+    assert terms @ np.linalg.lstsq(terms, odds)[0] == pytest.approx(odds, abs=slack)
+
+
+def test_a_model_without_a_gnn_has_no_embeddings():
+    with pytest.raises(InputError, match="no built-in GNN"):
+        Ensemble(architecture="features", rounds=1, epochs=1).fit("demo").embeddings("demo")

@@ -78,6 +78,10 @@ class Learner:
         """Logits, or standardised numbers, for these items in ascending order or for all."""
         raise NotImplementedError
 
+    def embeddings(self, data: Prepared) -> Array | None:
+        """Every item's learned representation, if this learner has one."""
+        return None
+
     def state(self) -> dict[str, torch.Tensor]:
         """What was learned, as contiguous CPU tensors that share no memory. Text goes as bytes."""
         raise NotImplementedError

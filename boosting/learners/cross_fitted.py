@@ -37,6 +37,9 @@ class CrossFitted(Learner):
     def scores(self, data: Prepared, items: Array | None) -> Array:
         return np.asarray(np.mean([each.scores(data, items) for each in self.members], axis=0))
 
+    def embeddings(self, data: Prepared) -> Array | None:
+        return self.members[0].embeddings(data)
+
     def state(self) -> dict[str, torch.Tensor]:
         return numbered({number: each.state() for number, each in enumerate(self.members)})
 

@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from ...data.arrays import Array
 from ...data.encoding import Inputs
-from ...models import Blueprint, build_module
+from ...models import ARCHITECTURES, Blueprint, build_module
+from ...models.network import Embedder, Network
 from ..objective import Targets
 from ..runtime import fast_cpu, seeded
 from ..training.loaders import GraphSetLoader, Loader, SingleGraphLoader
@@ -36,6 +37,14 @@ class NetworkLearner(Learner):
             data.dataset.edges.require_size(self.description.graph_size)
         with fast_cpu():
             return self._loader(data).outputs(self.module, items)
+
+    def embeddings(self, data: Prepared) -> Array | None:
+        row = ARCHITECTURES.get(self.architecture)
+        if row is None or row.sees != "all":
+            return None
+        assert isinstance(self.module, Network)
+        with fast_cpu():
+            return self._loader(data).outputs(Embedder(self.module))
 
     def state(self) -> dict[str, torch.Tensor]:
         return {name: t.cpu().contiguous().clone() for name, t in self.module.state_dict().items()}
