@@ -177,7 +177,8 @@ def _require_one_result(study: Study) -> None:
     roles = Counter(run.tags[Tag.ROLE] for run in runs)
     del roles["constant"]
     blended = roles.pop("blend", 0)
-    seeded = roles.keys() & {"winner", "model"} and len(set(roles.values())) == 1
+    cut_short = any(run.params.get("missing") for run in runs)
+    seeded = (cut_short or roles.keys() & {"winner", "model"}) and len(set(roles.values())) == 1
     whole = (in_grid or seeded) if roles else blended
     if not whole or any(len(values) > 1 for values in settings.values()):
         raise InputError(

@@ -76,9 +76,17 @@ def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> l
     count = len(params["members"].split())
     made_of = f"a blend of {count} trials" if count > 1 else "one trial"
     labels = "was not refitted on the validation and test labels: --refit does that"
-    if params["refitted"] == "True":
-        labels = "was refitted on all labels, and its scores are from before that"
+    if params["refitted"] == "0":
+        labels = "could not be refitted on all labels. With --refit, time does not limit that"
+    elif params["refitted"] != "no":
+        partly = "" if int(params["refitted"]) == count else f" in {params['refitted']} of them"
+        labels = f"was refitted on all labels{partly}, and its scores are from before that"
     sentences = [f"The saved model is {made_of}. It {labels}."]
+    if params["missing"]:
+        sentences.append(
+            f"There was no time for {params['missing']}. To complete the comparison with the "
+            "controls, run the search again with --seeds 10 or a larger --time."
+        )
     for row in rows:
         role, better = row["against"], row["outcome"] == "better"
         sentence = _against_a_control(comparison, blend, _CONTROL_NAMES[role], row)

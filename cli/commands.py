@@ -12,10 +12,11 @@ Flags: TypeAlias = dict[str, Any]
 
 
 def search(flags: Flags, quiet: bool) -> Flags:
+    started = flags.pop("started")
     from .. import tuning
 
     with printing.live_progress() as progress:
-        result = tuning.search(**_merged(flags, "data", "out"), progress=progress)
+        result = tuning.search(**_merged(flags, "data", "out"), progress=progress, started=started)
     if not quiet:
         printing.search_result(result)
     return result.to_json()

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 
@@ -15,8 +16,10 @@ _CONTINUE = "What had finished is kept. Run the same command again to continue."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    started = time.time()
     flags = vars(build_parser().parse_args(arguments))
     name, as_json = flags.pop("command"), flags.pop("json", False)
+    flags |= {"started": started} if name == "search" else {}
     resumable = f"\n{_CONTINUE}" if name in _RESUMABLE else ""
 
     from ..data import InputError

@@ -13,7 +13,7 @@
 
 # --- The search
 trials: 30
-# time: 10m                # bounds the trials, not the final stage
+# time: 10m                # for the whole command, with the final seeds that fit
 # sampler: tpe             # random, qmc, gp, nsga2
 # pruner: median           # halving, hyperband, none
 # trial_seeds: 1           # seeds that each trial averages

@@ -75,6 +75,11 @@ class Launch:
     def stage_model(self, files: Mapping[str, bytes]) -> None:
         write_model(self.folder.next_model, files)
 
+    def show_model(self, files: Mapping[str, bytes]) -> None:
+        """Make this the folder's model now, before there is any result to go with it."""
+        with signals_deferred():
+            write_model(self.folder.model, {**files, **model_description()})
+
     def publish(
         self,
         finals: Collection[Run],

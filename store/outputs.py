@@ -3,12 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ..data import InputError
-from ..data.files import write_whole
+from ..data.files import replacing, write_whole
 from ..data.versioned import read_versioned
 
 LEDGER_FORMAT = 1
@@ -96,12 +97,14 @@ def read_files(folder: Path) -> dict[str, bytes]:
 
 def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
     """A folder holds a model while it has `model.json`, so that is first to go and last to come."""
-    (folder / "model.json").unlink(missing_ok=True)
     if files:
         folder.mkdir(exist_ok=True)
+        with ExitStack() as renaming:  # all are written before any replaces an earlier one
+            for name in sorted(files, key=lambda name: name != "model.json"):
+                renaming.enter_context(replacing(folder / name)).write_bytes(files[name])
+            (folder / "model.json").unlink(missing_ok=True)
     elif folder.is_dir():
-        (folder / "weights.safetensors").unlink(missing_ok=True)
+        for name in ("model.json", "weights.safetensors"):
+            (folder / name).unlink(missing_ok=True)
         if not any(folder.iterdir()):
             folder.rmdir()
-    for name in sorted(files, key=lambda name: name == "model.json"):
-        write_whole(folder / name, files[name])

@@ -57,7 +57,7 @@ class Study:
 
     client: "MlflowClient"
     parent: Run
-    children: list[Run]
+    children: list[Run] = field(repr=False)
 
     def of_kind(self, kind: str) -> list[Run]:
         """Those that finished and, of final runs, those that the study now stands on."""

@@ -68,7 +68,7 @@ class TrialStore:
 
     @property
     def seconds(self) -> float:
-        """What the trials have taken, over all launches."""
+        """What the search has taken, over all launches."""
         return float(self._study.user_attrs.get("search_seconds", 0.0))
 
     @seconds.setter

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import (
     QUICK,
@@ -105,7 +106,13 @@ def test_test_labels_change_no_trial_no_weight_and_no_test_prediction(tmp_path, 
     flipped = dataset.labels.values.copy()
     flipped[dataset.split.test] ^= 1
     versions = {"a": dataset, "b": replace(dataset, labels=replace(dataset.labels, values=flipped))}
-    options = {"trials": 8, "seeds": int(refit), "control_trials": 2, "refit": refit}
+    options = {
+        "trials": 8,
+        "seeds": int(refit),
+        "control_trials": 2,
+        "refit": refit,
+        "tree_count": 20,
+    }
     first, second = (
         inline_search(d, tmp_path / n, **QUICK, **options) for n, d in versions.items()
     )
@@ -178,6 +185,31 @@ def test_each_refit_fold_holds_out_other_labels_and_trains_on_the_rest(task):
     folds, known = refit_folds(toy(task), 0), list(np.flatnonzero(toy(task).labels.known))
     assert all(sorted(fold.items) == known and not len(fold.test) for fold in folds)
     assert sorted(np.concatenate([fold.validation for fold in folds])) == known
+
+
+def test_the_analysis_says_what_only_one_kind_of_learner_solves(tmp_path):
+    settings = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 5}
+    options = {"trials": 2, "seeds": 10, "control_trials": 1, "tree_count": 10, "refit": False}
+    result = inline_search(toy("nodes"), tmp_path, **settings, **options, report=True)
+    items = pd.read_csv(tmp_path / "tables/items-dataset.csv")
+    only = items["trees solved"] & ~items["single solved"]
+    network, trees = pd.read_csv(tmp_path / "tables/kinds.csv").to_dict("records")
+    assert (network["kind"], trees["kind"]) == ("network", "trees")
+    assert trees["only_this_kind"] == pytest.approx(only.mean()) != 0
+    assert trees["kept"] == pytest.approx(items["winner solved"][only].mean())
+    assert trees["kept_by_blend"] == pytest.approx((items["blend correct"][only] > 0).mean())
+    assert result.controls["trees"] > result.controls["constant"]
+    assert "trees on summaries" in " ".join(result.verdict).lower()
+    assert "only this kind solves" in (tmp_path / "report.html").read_text()
+
+
+def test_a_winner_of_trees_is_set_beside_a_network(tmp_path):
+    settings = {"architecture": ["trees", "gcn"], "learning_rate": 1e-6, "epochs": 2, "rounds": 1}
+    start = [{"architecture": each, "booster": "independent"} for each in ("gcn", "trees")]
+    options = {"start": start, "trials": 2, "seeds": 1, "control_trials": 1, "tree_count": 20}
+    result = inline_search(toy("nodes"), tmp_path, **settings, **options)
+    assert result.best["architecture"] == "trees"
+    assert "network" in [row["model"] for row in result.models]
 
 
 def test_members_are_trained_again_for_a_renamed_column(tmp_path):

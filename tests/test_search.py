@@ -33,7 +33,14 @@ def test_a_search_from_the_command_line_its_extension_and_its_refusals(tmp_path)
     command = ["search", "--out", out, *QUICK_FLAGS, "booster=samme-r", "--control-trials", 2]
     result = gnnboost(*command, "--trials", 4, "--seeds", 2, cwd=tmp_path)
     assert_whole(out, 4)
-    assert list(result["controls"]) == ["single", "independent", "features", "edges", "constant"]
+    assert list(result["controls"]) == [
+        "single",
+        "independent",
+        "features",
+        "edges",
+        "trees",
+        "constant",
+    ]
     assert sum(result["trials"].values()) == 4
     best = study_of(out).best_trial
     assert best.params.items() <= result["best"].items()

@@ -1,6 +1,5 @@
 """What a search decides, inline and on a clock of the test's own."""
 
-import itertools
 from functools import partial
 
 import numpy as np
@@ -14,11 +13,6 @@ from gnnboost.tuning.internals import suggest
 from gnnboost.tuning.space.defaults import default_space
 from gnnboost.tuning.space.space import Space
 from gnnboost.tuning.space.traits import Traits
-
-
-def ticking():
-    """A clock that moves a second whenever it is read, as it is before each epoch."""
-    return itertools.count(1).__next__
 
 
 def test_the_default_space_and_its_conditions():
@@ -109,22 +103,6 @@ def test_importances_are_optunas_own(tmp_path):
     expected = optuna.importance.get_param_importances(study_of(tmp_path), evaluator=evaluator)
     logged = runs_of(tmp_path, "search")[1][0].data.metrics
     assert {name: logged[f"importance_{name}"] for name in expected} == pytest.approx(expected)
-
-
-def test_time_bounds_the_trials_over_all_launches(tmp_path):
-    settings = {"epochs": [3, 10**8], "patience": 0, "schedule": "constant", "rounds": 1}
-    options = {"time": "1m", "clock": ticking(), "stop_on": "loss"}
-    start = [{"epochs": 3}, {"epochs": 10**8}]
-    first = inline_search(toy("nodes"), tmp_path, **settings, **options, start=start)
-    assert (first.trials["complete"], first.trials["failed"]) == (1, 0)
-    assert inline_search(toy("nodes"), tmp_path, **settings, **options).trials == first.trials
-
-
-def test_time_that_cuts_the_first_trial_short_still_leaves_its_rounds_as_the_model(tmp_path):
-    settings = {"rounds": 50, "epochs": 10, "patience": 0, "architecture": "gcn", "refit": False}
-    result = inline_search(toy("nodes"), tmp_path, **settings, time=25, clock=ticking())
-    assert (result.trials["complete"], result.trials["pruned"]) == (0, 1)
-    assert 1 < result.best["rounds"] == len(Ensemble.load(tmp_path).learners) < 4
 
 
 def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(tmp_path):

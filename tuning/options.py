@@ -19,6 +19,8 @@ from .progress import Listener, Progress
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
 
+USUAL_SEEDS = 10
+
 Sampler: TypeAlias = Literal["tpe", "random", "qmc", "gp", "nsga2"]
 Pruner: TypeAlias = Literal["median", "halving", "hyperband", "none"]
 Objective: TypeAlias = Literal["score", "score-and-cost"]
@@ -66,7 +68,7 @@ class ExperimentOptions(RayOptions):
 
 class SearchOptions(RayOptions):
     trials: int | None = option(None, "trials in all, over every launch (30)", "N", ge=1)
-    time: float | None = option(None, "time for the trials in all, over every launch", "10m", gt=0)
+    time: float | None = option(None, "for the whole search, over every launch", "10m", gt=0)
     sampler: Sampler = option("tpe", "what proposes trials", "NAME")
     pruner: Pruner = option("median", "what stops poor ones", "NAME")
     objective: Objective = option("score", "what is optimised", "NAME")
@@ -76,7 +78,9 @@ class SearchOptions(RayOptions):
     folds: int | None = option(None, "cross-validate over K folds", "K", ge=2, le=100)
     blend: int = option(8, "the most trials in the saved model", "N", ge=1, le=100)
     refit: bool | None = option(None, "then learn from all labels (if gnnboost drew the split)")
-    seeds: int = option(10, "final seeds; 0 skips the controls", "N", ge=0, le=1000)
+    seeds: int | None = option(
+        None, "final seeds (10, if time allows); 0 skips them", "N", ge=0, le=1000
+    )
     control_trials: int = option(4, "trials to tune each control", "N", ge=1, le=8)
     storage: str | None = option(None, "a database for the Optuna study", "URI")
 

@@ -1,12 +1,16 @@
 """A whole search: trials, their blend, the best one and its controls on fresh seeds, the report."""
 
 import json
+import math
 import os
+import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from statistics import mean
+from time import time as now
 from typing import Any
 
 import yaml
@@ -17,13 +21,14 @@ from ..data.errors import listing
 from ..data.files import write_whole
 from ..data.folds import search_folds
 from ..data.loading import Source
+from ..data.summaries import summaries_of
 from ..store.candidates import Candidates
 from ..store.launch import Launch, Result, launch
 from ..store.trials import open_trials
 from .execution.base import Executor
 from .execution.resources import check_local_request
-from .options import Objective, Pruner, Request, Sampler, SearchOptions, keywords
-from .progress import Listener
+from .options import USUAL_SEEDS, Objective, Pruner, Request, Sampler, SearchOptions, keywords
+from .progress import Listener, Progress
 from .publishing import NEUTRAL
 from .space.defaults import default_space, stretched
 from .space.samplers import make_pruner, make_sampler
@@ -34,11 +39,13 @@ from .stages import policy
 from .stages.blending import Blend
 from .stages.finals import Finals
 from .stages.flow import FINAL, TUNING
-from .stages.plan import search_stages
+from .stages.interim import Interim
+from .stages.plan import SearchStages
 from .stages.pool import Pool
+from .stages.timetable import Timetable
 from .stages.trial import Search
 
-CONTROLS = ("single", "independent", "features", "edges", "constant")
+CONTROLS = ("single", "independent", "features", "edges", "trees", "constant")
 _Entries = dict[str, Any]  # of a space, as a search file has them
 _FRESH_SEEDS = 1000  # added to `seed`, so that no final seed is one that the search chose on
 
@@ -56,7 +63,7 @@ class SearchResult:
         blend: The trials in the saved model, each with its `weight`, heaviest first.
         refitted: Whether the saved model then learned from all labels.
         trials: How many trials were `complete`, `pruned`, `failed` and `interrupted`.
-        controls: Each control's mean test score. Empty with `seeds=0`.
+        controls: The mean test score of each control that there was time for. Empty with `seeds=0`.
         best_trial: The best trial's number in the Optuna study.
         pareto: With `objective="score-and-cost"`, the trials of the Pareto front, cheapest first.
         failed_seeds: Each final seed that failed, with its reason.
@@ -106,7 +113,7 @@ def search(
     folds: int | None = None,
     blend: int = 8,
     refit: bool | None = None,
-    seeds: int = 10,
+    seeds: int | None = None,
     control_trials: int = 4,
     seed: int = 0,
     report: bool = True,
@@ -118,6 +125,7 @@ def search(
     tracking_uri: str | None = None,
     progress: Listener | None = None,
     executor: Executor | None = None,
+    started: float | None = None,
     **settings: Any,
 ) -> SearchResult:
     """Search for the best ensemble on `data`, or continue the search that `out` holds.
@@ -126,7 +134,7 @@ def search(
         data: A dataset's name or path, a `Dataset`, or anything else that `load` reads.
         out: The folder for the study, the saved model and the report.
         trials: Trials in all, over every launch. By default 30, or no limit if `time` is given.
-        time: Time for the trials over every launch, in seconds or as "90s", "10m" or "1h30m".
+        time: Time for the whole search over every launch, in seconds or as "90s" or "1h30m".
         sampler: The Optuna sampler that proposes trials.
         pruner: The Optuna pruner that stops trials that are behind.
         objective: "score-and-cost" also minimises training seconds, and does not prune.
@@ -137,7 +145,8 @@ def search(
         blend: The most trials in the saved model. 1 saves the best trial alone.
         refit: Whether the saved model, once scored, also learns from the validation and test
             labels. By default it does where gnnboost drew the split.
-        seeds: Fresh seeds for the best trial and its controls. 0 skips them.
+        seeds: Fresh seeds for the best trial and its controls. By default 10, or as many as
+            `time` allows. A number that you give is trained however long it takes.
         control_trials: Trials to tune each control, up to 8.
         seed: Seeds the sampler and the trials. With `concurrency=1` on CPU, a search repeats.
         report: Whether to write `report.html`.
@@ -150,6 +159,7 @@ def search(
         progress: Is called with a `Progress` whenever something has happened.
         executor: What trains the ensembles. By default Ray Tune. To debug a learner in this
             process, give `gnnboost.tuning.execution.inline.Inline()`.
+        started: When this launch's `time` began, as `time.time()` gave it. By default, now.
         **settings: Options of `load`, and settings of `Ensemble`. A value fixes a setting, a list
             is a choice, and a dict with `low` and `high` is a range. The rest suit the data.
 
@@ -167,11 +177,16 @@ def search(
     options, listener = request.options, progress or (lambda _: None)
     Space(given := json.loads(json.dumps(request.settings)))
     check_local_request(options)
-    dataset = request.load(data, out, listener)
-    tuned = search_folds(dataset, options.folds, options.seed) if options.folds else dataset
-    datasets, traits = {TUNING: tuned, FINAL: dataset}, Traits(dataset)
-    defaults = stretched(default_space(traits, options.time, given), options.start or [])
-    _checked_space(defaults | given, dataset, options)
+    clock = executor.clock if executor else now
+    started, before_reading = started or clock(), clock()
+    with _warning_if_late(options.time, listener):
+        dataset = request.load(data, out, listener)
+        tuned = search_folds(dataset, options.folds, options.seed) if options.folds else dataset
+        datasets, traits = {TUNING: tuned, FINAL: dataset}, Traits(dataset)
+        defaults = stretched(default_space(traits, options.time, given), options.start or [])
+        if _checked_space(defaults | given, dataset, options).summarises:
+            summaries_of(dataset)  # once, for all workers
+    opening = started + clock() - before_reading
 
     with launch(out, "search", NEUTRAL, options.report, tracking_uri, storage) as launched:
         space = _claim(launched, tuned, defaults, given, options)
@@ -190,12 +205,36 @@ def search(
             standing = policy.begin(options, dataset.scorer.gain)
             finished = {trial.number for trial in store.records() if trial.finished}
             pool = Pool(Candidates(launched.folder.candidates), tuned, options.blend, finished)
-            context = launched, datasets, listener, executor.clock
-            shared = Search(*context, store, space, options, standing, pool)
+            limit, origin = options.time or math.inf, started - store.seconds
+            timetable = Timetable(limit, origin, clock, lambda: executor.workers)
+            context, interim = (launched, datasets, listener, clock), Interim(launched, timetable)
+            shared = Search(*context, store, space, options, standing, pool, timetable, interim)
             first = options.seed + _FRESH_SEEDS
-            finals = Finals(shared, range(first, first + options.seeds))
-            executor.run(search_stages(shared, finals), datasets)
-            return _conclude(shared, finals)
+            count = USUAL_SEEDS if options.seeds is None else options.seeds
+            finals = Finals(shared, range(first, first + count))
+            try:
+                executor.run(SearchStages(shared, finals, opening), datasets)
+                result = _conclude(shared, finals)
+            except KeyboardInterrupt:
+                interim.save()
+                store.seconds = timetable.spent()
+                raise
+            store.seconds = timetable.spent()
+            return result
+
+
+@contextmanager
+def _warning_if_late(limit: float | None, listener: Listener) -> Iterator[None]:
+    note = (
+        "Reading the data alone takes longer than --time. One model will be trained all the same."
+    )
+    timer = threading.Timer(limit or 0, listener, [Progress("data", note=note)])
+    if limit:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _checked_space(entries: _Entries, dataset: Dataset, options: SearchOptions) -> Space:
@@ -233,10 +272,10 @@ def _claim(
 
 def _conclude(search: Search, finals: Finals) -> SearchResult:
     options, dataset, winner = search.options, search.datasets[FINAL], search.winner()
-    (blend := Blend(search)).log(finals)
+    (blend := Blend(search)).log(finals, finals.level())
     finals.add_constant(FINAL)
     best, scores = ResolvedSettings.of(winner.settings), finals.scores("blend")
-    against = {r: mean(finals.values(r)) for r in (CONTROLS if options.seeds else ["constant"])}
+    against = {r: mean(finals.values(r)) for r in CONTROLS if (FINAL, "", r) in finals.runs}
     logged = scores | {f"test_{role}": score for role, score in against.items()}
     result = Result(dataset.metric, best.in_effect(), *(each.files() for each in blend.models()))
     findings = finals.publish(logged | search.store.importances(), result, options.report)
@@ -250,9 +289,9 @@ def _conclude(search: Search, finals: Finals) -> SearchResult:
         validation=scores["validation"],
         test=scores["test"],
         blend=blend.members(),
-        refitted=blend.refitted,
+        refitted=bool(blend.refitted),
         trials={name: outcomes[name] for name in ("complete", "pruned", "failed", "interrupted")},
-        controls=against if options.seeds else {},
+        controls=against if finals.seeds else {},
         best_trial=winner.number,
         pareto=[dict(zip(columns, (t.number, *t.values, t.params), strict=True)) for t in front],
         failed_seeds=finals.failed_seeds,

@@ -29,5 +29,9 @@ class Executor(Protocol):
     @property
     def clock(self) -> Clock: ...
 
+    @property
+    def workers(self) -> int:
+        """How many tasks can run at once just now."""
+
     def run(self, stage: Stage, datasets: Mapping[str, Dataset]) -> None:
         """Run the stage's tasks until it has finished. A job names one of `datasets`."""

@@ -20,6 +20,7 @@ class Inline:
 
     device: str = "cpu"
     clock: Clock = time.time
+    workers = 1
 
     def run(self, stage: Stage, datasets: Mapping[str, Dataset]) -> None:
         while task := stage.next_task():

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...boosting import DivergedError, Ensemble, Settings
+from ...boosting import DivergedError, Ensemble, Settings, Stage
 from ...boosting.saving import Saved
 from ...data import Dataset, InputError, Split
 from ...data.arrays import Array
@@ -20,7 +20,16 @@ Clock: TypeAlias = Callable[[], float]  # seconds since the epoch
 
 
 class OutOfTimeError(Exception):
-    """A job reached its deadline."""
+    """A job reached its cutoff."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A learner that reaches either of the first two stops, and keeps its best weights."""
+
+    learner_seconds: float = math.inf
+    deadline: float = math.inf
+    cutoff: float = math.inf  # when the job is abandoned
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Job:
     seeds: tuple[int, ...]
     confirming_seeds: tuple[int, ...] = ()  # trained if the driver goes on after the last round
     keep_model: bool = False  # whether reports bring the learners
-    deadline: float = math.inf
+    limits: Limits = field(default_factory=Limits)
     sweep: tuple[float, ...] = ()  # shares of the edges to remove in test scores at the end
     splits: tuple[Split, ...] = ()  # to train on in place of the dataset's
 
@@ -53,6 +62,7 @@ class Report:
     outputs: list[Array]  # for each fit, its validation and then its test items
     models: list[Saved] = field(default_factory=list)  # for each fit, with this round's weights
     tags: dict[str, str] = field(default_factory=dict)
+    took: float = 0.0  # by the executor's clock, since the job began
     confirmed: bool = False  # whether it repeats the last round, with the confirming seeds too
 
     @property
@@ -94,26 +104,43 @@ def run_job(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
     for report in _rounds(job, dataset, device, clock):
         yield report
     if job.confirming_seeds:
-        more = replace(job, seeds=job.confirming_seeds, keep_model=False)
+        # These seeds are trained as the first were, or not at all.
+        limits = replace(job.limits, deadline=math.inf)
+        more = replace(job, seeds=job.confirming_seeds, keep_model=False, limits=limits)
         yield report.confirmed_by(deque(_rounds(more, dataset, device, clock), maxlen=1)[0])
 
 
-def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[Report]:
-    def check_time() -> None:
-        if clock() > job.deadline:
-            raise OutOfTimeError
+class _Timer:
+    def __init__(self, limits: Limits, clock: Clock) -> None:
+        self.limits, self.clock, self.job_began = limits, clock, clock()
 
+    def next_round(self, fitting: Iterator[Stage], fits_left: int) -> Stage:
+        self.began = self.ticked = self.clock()
+        until_deadline = (self.limits.deadline - self.began) / fits_left
+        self.allowed = max(min(self.limits.learner_seconds, until_deadline), 1e-9)
+        return next(fitting)
+
+    def tick(self) -> float:
+        if (now := self.clock()) > self.limits.cutoff:
+            raise OutOfTimeError
+        epoch, self.ticked = now - self.ticked, now
+        return (now + epoch - self.began) / self.allowed
+
+
+def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[Report]:
+    timer = _Timer(job.limits, clock)
     settings, fits = Settings.of(job.settings), job.fits(dataset)
     ensembles = [Ensemble(settings, seed=seed, device=device) for seed, _ in fits]
     own = [replace(dataset, splits=(split,)) for split in job.splits]
     datasets = own or [dataset.with_split(split) for split in dataset.splits]
     fitting = [
-        ensemble.staged_fit(datasets[fold], each_epoch=check_time)
+        ensemble.staged_fit(datasets[fold], each_epoch=timer.tick)
         for ensemble, (_, fold) in zip(ensembles, fits, strict=True)
     ]
     held_out = [np.append(datasets[f].split.validation, datasets[f].split.test) for _, f in fits]
     exact = dataset.labels.values.dtype if dataset.labels.task == "regression" else np.float32
-    for stages in zip(*fitting, strict=True):
+    for _ in range(settings.rounds):
+        stages = [timer.next_round(each, len(fits) - done) for done, each in enumerate(fitting)]
         metrics = {
             "validation": float(np.mean([stage.validation for stage in stages])),
             "effective_sample_size": float(np.mean([s.effective_sample_size for s in stages])),
@@ -131,4 +158,5 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
         ]
         rounds = stages[0].rounds
         models = [each.saved(since=rounds - 1) for each in ensembles if job.keep_model]
-        yield Report(rounds, metrics, outputs, models, {"device": str(ensembles[0].device)})
+        tags = {"device": str(ensembles[0].device)}
+        yield Report(rounds, metrics, outputs, models, tags, clock() - timer.job_began)

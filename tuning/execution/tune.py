@@ -20,7 +20,7 @@ from ..options import RayOptions
 from ..progress import Listener, Progress
 from . import cluster
 from .base import Stage, Task
-from .jobs import Failure
+from .jobs import Failure, OutOfTimeError
 from .resources import Share, choose_share
 from .worker import PARCEL, Parcel, trainable
 
@@ -53,6 +53,8 @@ class RayTune:
     def __init__(self, options: RayOptions, learners: Sequence[str], listener: Listener) -> None:
         self.options, self.learners, self.listener = options, learners, listener
         self.running: dict[str, Task] = {}
+        self.abandoned: set[str] = set()  # trials past their cutoff, whose workers are still busy
+        self.workers = 1
         self.slots, self._looked, self._waiting, self._warned = 0, 0.0, False, False
 
     def run(self, stage: Stage, datasets: Mapping[str, Dataset]) -> None:
@@ -91,7 +93,8 @@ class RayTune:
             try:
                 tuner.fit()
             except _Abort as abort:
-                raise abort.args[0] from None
+                if abort.args:
+                    raise abort.args[0] from None
 
     def __reduce__(self) -> Any:
         return object, ()  # Tune pickles its searcher for a restore that is never used
@@ -104,10 +107,12 @@ class RayTune:
             yield
         except BaseException as error:
             raise _Abort(error) from None
+        if self.abandoned and self.stage.finished:
+            raise _Abort  # Tune would wait for them
 
     def next_config(self, trial_id: str) -> Any:
         self.look_at_cluster()
-        if len(self.running) >= self.slots:
+        if len(self.running) + len(self.abandoned) >= self.slots and self.running:
             return None
         if (task := self.stage.next_task()) is None:
             return Searcher.FINISHED if self.stage.finished else None
@@ -121,13 +126,22 @@ class RayTune:
         now = self.share.slots(cluster.running_machines())
         slots = max(now, self.share.slots(self.possible), 1)
         self.slots = min(slots, self.options.concurrency or slots)
+        self.workers = max(min(now, self.slots), 1)
         if not now and not self._waiting:
             note = f"Waiting for the cluster to start a machine with {self.share} free."
             self.listener(Progress("cluster", note=note))
         self._waiting = not now
 
+    def abandon_overdue(self) -> None:
+        """A worker looks at the clock only between epochs, and one may be very long."""
+        for trial_id, task in list(self.running.items()):
+            if time.time() > task.job.limits.cutoff:
+                self.deliver(trial_id, Failure.of(OutOfTimeError()))
+                self.abandoned.add(trial_id)
+
     def deliver(self, trial_id: str, message: Any) -> bool:
-        task = self.running[trial_id]
+        if (task := self.running.get(trial_id)) is None:
+            return False
         if isinstance(message, Failure):
             task.on_failure(message)
         else:
@@ -152,6 +166,7 @@ class _Searcher(Searcher):
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         with self.executor.guarded():
+            self.executor.abandoned.discard(trial_id)
             if trial_id in self.executor.running:
                 reason = f"Its worker died {_RETRIES + 1} times. It may have run out of memory."
                 self.executor.deliver(trial_id, Failure(reason))
@@ -176,4 +191,5 @@ class _Scheduler(FIFOScheduler):
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
         with self.executor.guarded():  # called at every step, so a signal is seen in time
             self.executor.look_at_cluster()
+            self.executor.abandon_overdue()
         return None  # Tune then starts pending trials itself, without a walk over all it has run

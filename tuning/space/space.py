@@ -12,6 +12,8 @@ from optuna.distributions import (
 from pydantic import BaseModel, ConfigDict
 
 from ...boosting import Settings
+from ...boosting.learners import kind_of
+from ...boosting.learners.summarised import SummaryLearner
 from ...boosting.settings import applies
 from ...data import Dataset, InputError
 from ...data.errors import validated
@@ -47,6 +49,16 @@ class Space:
         choice = self.distributions.get("architecture")
         names = _ends(choice) if choice else [self.fixed["architecture"]]
         return [name for name in names if ":" in str(name)]
+
+    @property
+    def summarises(self) -> bool:
+        """Whether some trial may need summaries of the graph."""
+        choices = [
+            _ends(self.distributions[n]) if n in self.distributions else [self.fixed.get(n)]
+            for n in ("architecture", "booster")
+        ]
+        kinds = (kind_of(str(name)) for name in choices[0])
+        return "alternating" in choices[1] or any(issubclass(k, SummaryLearner) for k in kinds)
 
     @property
     def most_rounds(self) -> int:

@@ -1,5 +1,6 @@
 """From the finished trials to the saved model: the blend, its test score, and its refit."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -11,8 +12,9 @@ from ...data.arrays import digest
 from ...data.errors import TrainingError
 from ...data.groups import deal
 from ...store.records import TEST, VALIDATION, Fit
-from ..execution.jobs import Failure, Job, Report
+from ..execution.jobs import Failure, Job, Limits, Report
 from ..progress import Progress
+from .costs import refit_growth, wants_refit
 from .finals import Finals
 from .flow import FINAL, TUNING
 from .trial import Search
@@ -22,17 +24,21 @@ _HELD_OUT, _FEWEST_FOLDS, _MOST_FOLDS = 250, 8, 20
 
 
 class Retraining:
-    """The stage that trains some trials again, into the pool."""
+    """The stage that trains some trials again, into the pool, each if it can end in time."""
 
     def __init__(self, search: Search, jobs: dict[int, Job]) -> None:
         self.search, self.waiting, self.running, self.finished = search, jobs, 0, False
 
     def next_task(self) -> "_Again | None":
-        if not self.waiting:
-            self.finished = not self.running
-            return None
-        self.running += 1
-        return _Again(self, number := next(iter(self.waiting)), self.waiting.pop(number))
+        search = self.search
+        while self.waiting:
+            job = self.waiting.pop(number := next(iter(self.waiting)))
+            cost = search.pool.trials[number].seconds * refit_growth(search) if job.splits else 0
+            if search.clock() + cost < job.limits.cutoff:
+                self.running += 1
+                return _Again(self, number, job)
+        self.finished = not self.running
+        return None
 
 
 @dataclass
@@ -65,8 +71,9 @@ def restoring(search: Search) -> Retraining:
     if winner.number not in pool.trials:
         rounds[winner.number] = winner.settings["rounds"]
     trials, seeds = search.store.records(), search.standing.seeds
+    limits = Limits(search.learner_seconds())
     jobs = {
-        n: Job(TUNING, trials[n].settings | {"rounds": count}, seeds, keep_model=True)
+        n: Job(TUNING, trials[n].settings | {"rounds": count}, seeds, (), True, limits)
         for n, count in rounds.items()
     }
     return Retraining(search, jobs)
@@ -78,25 +85,29 @@ class Blend:
     def __init__(self, search: Search) -> None:
         self.search, self.pool, self.dataset = search, search.pool, search.datasets[FINAL]
         self.weights = search.pool.weights(search.winner().number)
-        asked = search.options.refit
-        self.refits = self.dataset.split.drawn if asked is None else asked
+        self.refits = wants_refit(search)
 
     @property
-    def refitted(self) -> bool:
-        return self.refits and bool(self.weights.keys() & self.pool.refits.keys())
+    def refitted(self) -> set[int]:
+        return self.weights.keys() & self.pool.refits.keys() if self.refits else set()
 
     def refitting(self) -> Retraining:
         """Members hold out different folds, so that between them they learn every label."""
         search, jobs = self.search, {}
         folds = refit_folds(self.dataset, search.options.seed) if self.refits else []
-        trials = search.store.records()
+        trials, timetable = search.store.records(), search.timetable
+        cutoff = math.inf if search.options.refit else timetable.cutoff(timetable.end)
         for number in self.weights if folds else ():
             if number not in self.pool.refits:
                 kept = self.pool.trials[number]
                 splits = tuple(folds[(number + fit) % len(folds)] for fit in range(kept.fits))
                 settings = trials[number].settings | {"rounds": kept.rounds}
                 seeds = search.standing.seeds[:1]
-                jobs[number] = Job(FINAL, settings, seeds, keep_model=True, splits=splits)
+                # Time may have cut the trial's learners short, and then does so again.
+                each = min(search.learner_seconds(kept.fits), 2 * kept.seconds / kept.fits)
+                each = each * refit_growth(search) if timetable.binds else math.inf
+                limits = Limits(each, cutoff=cutoff)
+                jobs[number] = Job(FINAL, settings, seeds, (), True, limits, splits=splits)
         if jobs:
             note = f"The blend's trials now learn from all labels: {len(jobs)} to train again."
             search.listener(Progress("final", note=note))
@@ -112,17 +123,19 @@ class Blend:
                 "booster": trials[number].settings["booster"],
                 "rounds": self.pool.trials[number].rounds,
                 "validation": self.pool.trials[number].score,
+                "refitted": number in self.refitted,
             }
             for number, weight in self.weights.items()
         ]
 
-    def log(self, finals: Finals) -> None:
-        """As a final run, so that the analysis can set it beside the controls."""
+    def log(self, finals: Finals, missing: str) -> None:
+        """As a final run, so that the analysis can set it beside the controls, or say why not."""
         pool, split = self.pool, self.dataset.split
         validation, test = (pool.outputs(self.weights, part) for part in (VALIDATION, TEST))
         params = {
             "members": " ".join(f"{n}:{weight:.4g}" for n, weight in self.weights.items()),
-            "refitted": self.refitted,
+            "refitted": len(self.refitted) if self.refits else "no",
+            "missing": missing,
             "outputs": digest(validation),
         }
         scored = Split(split.train, pool.validated, split.test)

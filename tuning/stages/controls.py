@@ -9,13 +9,13 @@ from ...boosting.learners import kind_of
 from ...data import Dataset
 from ...data.errors import TrainingError
 from ...store.records import Tag
-from ..execution.jobs import Failure, Job
+from ..execution.jobs import Failure, Job, Limits
 from . import policy
 from .flow import TUNING
 from .recording import RecordedTask
 from .trial import Search
 
-PARTS = ("features", "edges")  # the controls that owe nothing to the winner
+PARTS = ("features", "edges", "trees")  # the controls that owe nothing to the winner
 _ONE_LEARNER = {"booster": "independent", "rounds": 1}
 _INHERITED = (
     "epochs",
@@ -78,8 +78,8 @@ def is_unboosted(winner: Settings, dataset: Dataset) -> bool:
 
 def independent_candidates(winner: Settings, search: Search) -> list[Settings]:
     """As many independent learners as the winner has: its own, and the search's best alone."""
-    strongest = policy.strongest_learners(search.standing, search.store.records())
-    learners = [winner, *(ResolvedSettings.of(trial.settings) for trial in strongest)]
+    own = winner.architectures if winner.booster == "alternating" else [winner.architecture]
+    learners = [*(winner.but(architecture=each) for each in own), *_strongest_learners(search)]
     return [
         each.but(booster="independent", rounds=winner.rounds, shrinkage=1.0) for each in learners
     ]
@@ -87,20 +87,30 @@ def independent_candidates(winner: Settings, search: Search) -> list[Settings]:
 
 def missing_network(single: Settings, search: Search) -> Settings | None:
     """The search's strongest network alone, if the `single` control is of another kind."""
-    strongest = policy.strongest_learners(search.standing, search.store.records())
-    learners = [single, *(ResolvedSettings.of(trial.settings) for trial in strongest)]
-    network = next(
-        (each for each in learners if kind_of(each.architecture).name == "network"), None
-    )
-    if network is None or network is single:
-        return None
-    return network.but(**_ONE_LEARNER, shrinkage=1.0)
+    winner = ResolvedSettings.of(search.winner().settings)
+    own = (winner.but(architecture=each) for each in winner.architectures)
+    for learner in (single, *_strongest_learners(search), *own):
+        if kind_of(learner.architecture).name == "network":
+            return None if learner is single else learner.but(**_ONE_LEARNER, shrinkage=1.0)
+    return None
+
+
+def _strongest_learners(search: Search) -> list[Settings]:
+    trials = policy.strongest_learners(search.standing, search.store.records())
+    settings = (ResolvedSettings.of(trial.settings) for trial in trials)
+    return [each.but(architecture=each.architectures[0]) for each in settings]
 
 
 class ControlTrials:
-    """The stage that tries a control's first few distinct candidates, as the search does trials."""
+    """The stage that tries a control's first few distinct candidates, as the search does trials.
 
-    def __init__(self, search: Search, role: str, candidates: Sequence[Settings]) -> None:
+    Without `limits` it trains nothing, and chooses among those that an earlier launch tried.
+    """
+
+    def __init__(
+        self, search: Search, role: str, candidates: Sequence[Settings], limits: Limits | None
+    ) -> None:
+        self.limits, self.timed_out = limits, False
         self.search, self.role, self.tracker, self.finished = search, role, search.tracker, False
         self.best, self.running, self.reason = candidates[0], 0, ""
         name, tags = f"tuning {role}", {Tag.KIND: "control-trial", Tag.ROLE: role}
@@ -111,20 +121,29 @@ class ControlTrials:
         self.waiting = [pair for pair in self.tried if pair[0].key not in self.tracker.finished]
 
     def next_task(self) -> RecordedTask | None:
-        if self.waiting:
+        if self.waiting and self.limits and self.search.clock() < self.limits.cutoff:
             planned, settings = self.waiting.pop(0)
             self.running += 1
-            job = Job(TUNING, settings.model_dump(), self.search.standing.seeds)
+            job = Job(TUNING, settings.model_dump(), self.search.standing.seeds, limits=self.limits)
             return RecordedTask(self.search, job, [self.tracker.start(planned)], self._ended)
         self.finished = not self.running
         if self.finished and self.tried:
             done, gain = self.tracker.finished, self.search.standing.gain
             scored = [(done[run.key], each) for run, each in self.tried if run.key in done]
-            if not scored:
+            if not scored and self.reason:
                 raise TrainingError(f"Every trial of the {self.role} control failed: {self.reason}")
-            self.best = max(scored, key=lambda pair: gain(pair[0].metrics["validation"]))[1]
+            if scored:
+                self.best = max(scored, key=lambda pair: gain(pair[0].metrics["validation"]))[1]
         return None
 
     def _ended(self, failure: Failure | None) -> None:
         self.running -= 1
-        self.reason = failure.reason if failure else self.reason
+        if failure and failure.out_of_time:
+            self.timed_out = True
+        elif failure:
+            self.reason = failure.reason
+
+    @property
+    def tuned(self) -> bool:
+        """Whether time let it try every candidate."""
+        return not (self.waiting or self.timed_out)

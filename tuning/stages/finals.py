@@ -1,5 +1,6 @@
 """Final runs: a chosen configuration on several seeds, scored on the test items. They resume."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -11,11 +12,11 @@ from ...analysis import Findings
 from ...boosting import Settings
 from ...boosting.constant import constant_outputs
 from ...boosting.learners import kind_of
-from ...data.errors import TrainingError
+from ...data.errors import TrainingError, listing
 from ...store.launch import Result
 from ...store.records import Fit, Tag
 from ...store.runs import Run
-from ..execution.jobs import Failure, Job
+from ..execution.jobs import Failure, Job, Limits
 from ..progress import Progress
 from ..publishing import has_model, publish
 from .flow import FINAL, Context
@@ -32,6 +33,7 @@ class Entry:
     keep_model: bool = False  # its first seed becomes the folder's model
     optional: bool = False  # if it cannot be trained it is left out, and the rest go on
     sweep: tuple[float, ...] = ()
+    seconds: float = 0.0  # that a seed is expected to take
 
 
 class Finals:
@@ -43,6 +45,9 @@ class Finals:
         self.failed_seeds: list[str] = []
         self.entries, self._done, self._trained = 1, 0, 0
         self.started: float | None = None
+        self.limits, self.end = Limits(), math.inf  # no seed starts that would end after that
+        self.roles: list[str] = []
+        self.untuned = False
 
     def count(self, entry: Entry, planned: Mapping[str, Run], *, trained: bool) -> None:
         for role, each in planned.items():
@@ -52,6 +57,24 @@ class Finals:
         total, spent = self.entries * len(self.seeds), self.context.clock() - (self.started or 0)
         left = spent / self._trained * (total - self._done) if self._trained else None
         self.context.listener(Progress("final", self._done, total, seconds_left=left))
+
+    def level(self) -> str:
+        """Leave every role the same seeds or none, and say what time has left missing."""
+        found = {role: self.runs.pop((FINAL, "", role), []) for role in self.roles}
+        counts = [len(runs) for runs in found.values()]
+        seeds = max(counts, key=lambda n: n * sum(count >= n for count in counts), default=0)
+        for role, runs in found.items():
+            if len(runs) >= seeds > 0:
+                self.runs[FINAL, "", role] = sorted(runs, key=lambda r: int(r.params["seed"]))[
+                    :seeds
+                ]
+        left_out = [role for role in found if (FINAL, "", role) not in self.runs]
+        missing = {
+            f"{len(self.seeds) - seeds} of the {len(self.seeds)} seeds": seeds < len(self.seeds),
+            f"any seed of {listing(left_out)}": seeds and left_out,
+            "the tuning of the controls": seeds and self.untuned,
+        }
+        return ", nor for ".join(text for text, holds in missing.items() if holds)
 
     def add_constant(self, name: str) -> None:
         """Log the best constant prediction."""
@@ -96,6 +119,8 @@ class Seeds:
         self.dataset = self.context.datasets[entry.dataset]
         self.done = self.running = 0
         self.failures: list[Failure] = []
+        self.seconds, self.timed_out = entry.seconds, False
+        finals.roles += entry.roles
 
     def next_task(self) -> RecordedTask | None:
         finals, entry, tracker = self.finals, self.entry, self.context.tracker
@@ -103,16 +128,20 @@ class Seeds:
         finals.started = finals.started or self.context.clock()
         if hopeless := len(self.failures) > finals.spare:
             self._give_up()
-        while not hopeless and self.done + self.running < len(finals.seeds):
+        while not (hopeless or self.timed_out) and self.done + self.running < len(finals.seeds):
             seed = finals.seeds.start + self.done + self.running + len(self.failures)
             first = self.done + self.running == 0 or bool(self.failures)
             keep = entry.keep_model and first and not has_model(launch, longest, self.dataset)
             planned = {role: self._plan(role, seed) for role in entry.roles}
-            runs = [tracker.start(r) for r in planned.values() if r.key not in tracker.finished]
-            if keep or runs:
+            new = [run for run in planned.values() if run.key not in tracker.finished]
+            if keep or new:
+                if (now := self.context.clock()) + self.seconds > finals.end:
+                    break
                 self.running += 1
-                job = Job(entry.dataset, longest.model_dump(), (seed,), (), keep, sweep=entry.sweep)
-                return RecordedTask(self.context, job, runs, partial(self._ended, seed, planned))
+                how = (seed,), (), keep, finals.limits, entry.sweep
+                job, runs = Job(entry.dataset, longest.model_dump(), *how), map(tracker.start, new)
+                ended = partial(self._ended, seed, now, planned)
+                return RecordedTask(self.context, job, list(runs), ended)
             self.done += 1
             finals.count(entry, planned, trained=False)
         self.finished = not self.running
@@ -127,11 +156,16 @@ class Seeds:
         place = f"{self.dataset.name} {self.entry.family} " if self.entry.family else ""
         return self.context.tracker.plan(f"{place}{role}, seed {seed}", self.dataset, params, tags)
 
-    def _ended(self, seed: int, planned: Mapping[str, Run], failure: Failure | None) -> None:
+    def _ended(
+        self, seed: int, began: float, planned: Mapping[str, Run], failure: Failure | None
+    ) -> None:
         self.running -= 1
         if failure is None:
-            self.done += 1
+            self.done, self.seconds = self.done + 1, self.context.clock() - began
             self.finals.count(self.entry, planned, trained=True)
+            return
+        if failure.out_of_time:
+            self.timed_out = True
             return
         self.failures.append(failure)
         note = f"{' and '.join(self.entry.roles)}, seed {seed}: {failure.reason}"

@@ -1,6 +1,5 @@
-"""What stages share, the two ways to combine them, and a limit on their time."""
+"""What stages share, and the ways to combine them."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -37,6 +36,7 @@ class Together:
         index = 0
         while index < len(self._active):
             if task := self._active[index].next_task():
+                self._served(index)
                 return task
             if self._active[index].finished:
                 del self._active[index]
@@ -45,6 +45,16 @@ class Together:
                 index += 1
         self.finished = not self._active
         return None
+
+    def _served(self, index: int) -> None:
+        pass
+
+
+class InTurn(Together):
+    """All these stages, each of which goes to the back of the queue once it has had a task."""
+
+    def _served(self, index: int) -> None:
+        self._active.append(self._active.pop(index))
 
 
 class When:
@@ -62,17 +72,3 @@ class When:
         task = self._stage.next_task()
         self.finished = self._stage.finished
         return task
-
-
-class Budget:
-    """Seconds that may be spent over several launches, of which this one begins now."""
-
-    def __init__(self, limit: float | None, spent: float, clock: Clock) -> None:
-        self.limit, self._clock, self._origin = limit or math.inf, clock, clock() - spent
-        self.deadline = self._origin + self.limit
-
-    def spent(self) -> float:
-        return self._clock() - self._origin
-
-    def left(self) -> float:
-        return self.deadline - self._clock()

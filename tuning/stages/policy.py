@@ -47,11 +47,18 @@ def leads(standing: Standing, score: float) -> bool:
     return standing.best is None or standing.gain(score) > standing.gain(standing.best)
 
 
-def room(standing: Standing, seconds_left: float) -> float:
-    """How many more trials may start."""
-    if seconds_left <= 0 and standing.has_model:  # the limit waits until there is something to save
+def room(standing: Standing, seconds_left: float, round_seconds: float) -> float:
+    """How many more trials may start. Time waits until there is a model to save."""
+    if standing.has_model and not can_go_on(round_seconds, seconds_left):
+        return 0
+    if seconds_left <= 0 and standing.running:
         return 0
     return max((standing.wanted or math.inf) - standing.done - standing.running, 0)
+
+
+def can_go_on(round_seconds: float, seconds_left: float) -> bool:
+    """A learner with less than half its usual time would only spoil its ensemble."""
+    return seconds_left > round_seconds / 2
 
 
 def fails_too_often(standing: Standing) -> bool:
@@ -64,9 +71,9 @@ def can_confirm(standing: Standing, seconds: float, seconds_left: float) -> bool
     return seconds * len(standing.confirming_seeds) / len(standing.seeds) < seconds_left
 
 
-def unconfirmed_ending(standing: Standing) -> tuple[str, str]:
-    outcome = "pruned" if standing.has_confirmed else "complete"
-    return outcome, "It ran all its rounds, but no time was left to confirm it."
+def cut_short(standing: Standing) -> str:
+    """The outcome of a trial that time ends. Unconfirmed, it cannot displace a confirmed one."""
+    return "pruned" if standing.confirming_seeds and standing.has_confirmed else "complete"
 
 
 def strongest_learners(standing: Standing, trials: Sequence[TrialRecord]) -> list[TrialRecord]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from statistics import median
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Pool:
         listed = [each for each in files.listed() if each.trial in finished]
         self.trials = {each.trial: each for each in listed if not each.refitted}
         self.refits = {c.trial: c for c in listed if c.refitted and c.reading == self.reading}
+        self._weights: dict[int, float] = {}
         self._errors = {
             number: self.blender.errors(files.outputs(candidate, VALIDATION))
             for number, candidate in self.trials.items()
@@ -45,7 +47,7 @@ class Pool:
             rounds=report.rounds,
             fits=len(models),
             score=report.score,
-            seconds=report.metrics["seconds"],
+            seconds=report.took,
             reading=self.reading,
         )
         outputs = {} if candidate.refitted else self._by_part(report)
@@ -53,6 +55,7 @@ class Pool:
         self.files.write(candidate, outputs, model.files())
         (self.refits if candidate.refitted else self.trials)[number] = candidate
         if outputs:
+            self._weights = {}
             self._errors[number] = self.blender.errors(outputs[VALIDATION])
 
     def _by_part(self, report: Report) -> dict[str, Array]:
@@ -67,10 +70,17 @@ class Pool:
         """The blend's trials, heaviest first."""
         if self.most == 1:
             return {winner: 1.0}
-        numbers = sorted(self.trials)
-        chosen = self.blender.choose(np.array([self._errors[n] for n in numbers]), self.most)
-        order = np.argsort(-chosen, kind="stable")
-        return {numbers[index]: float(chosen[index]) for index in order if chosen[index]}
+        if not self._weights:
+            numbers = sorted(self.trials)
+            chosen = self.blender.choose(np.array([self._errors[n] for n in numbers]), self.most)
+            order = np.argsort(-chosen, kind="stable")
+            self._weights = {numbers[each]: float(chosen[each]) for each in order if chosen[each]}
+        return self._weights
+
+    @property
+    def round_seconds(self) -> float:
+        """What a round of a trial usually takes."""
+        return median([each.seconds / each.rounds for each in self.trials.values()] or [0.0])
 
     def trim(self, winner: int) -> None:
         """Bound the disk: keep the winner, the blend's members, and the best of the others."""
@@ -81,6 +91,7 @@ class Pool:
             for number in sorted(losses, key=lambda n: (n not in needed, losses[n]))[room - 2 :]:
                 del self.trials[number], self._errors[number]
                 self.refits.pop(number, None)
+            self._weights = {}  # so that a later launch, with these trials alone, chooses the same
         self.files.keep([*self.trials.values(), *self.refits.values()])
 
     def outputs(self, weights: Mapping[int, float], part: str) -> Array:

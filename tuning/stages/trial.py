@@ -1,7 +1,7 @@
 """One trial, from its draw to its record in both stores."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,14 +12,16 @@ from ...store.keys import trial_key
 from ...store.records import PREDICTIONS, Tag, encode_predictions
 from ...store.runs import Run
 from ...store.trials import TrialRecord, TrialStore
-from ..execution.jobs import Failure, Job, Report
+from ..execution.jobs import Failure, Job, Limits, Report
 from ..internals import suggest
 from ..options import SearchOptions
 from ..space.space import Space
 from . import policy
-from .flow import TUNING, Budget, Context
+from .flow import TUNING, Context
+from .interim import Interim
 from .pool import Pool
 from .recording import fail, fits_of
+from .timetable import Timetable
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,21 @@ class Search(Context):
     options: SearchOptions
     standing: policy.Standing
     pool: Pool
+    timetable: Timetable
+    interim: Interim
 
     def winner(self) -> TrialRecord:
-        """The best trial. If time cut every one short, the best as far as it ran."""
-        if self.standing.best is not None:
-            return self.store.front()[-1]
-        if not self.pool.trials:
+        if self.standing.best is None:
             raise TrainingError("No trial ran all its rounds. Allow more --trials or --time.")
-        best = max(self.pool.trials.values(), key=lambda each: self.standing.gain(each.score))
-        trial = self.store.records()[best.trial]
-        return replace(trial, settings=trial.settings | {"rounds": best.rounds})
+        return self.store.front()[-1]
+
+    def learner_seconds(self, fits: int = 1) -> float:
+        """A user who gives the epochs gets them."""
+        return math.inf if "epochs" in self.given else self.timetable.learner_seconds(fits)
+
+    @property
+    def given(self) -> Collection[str]:
+        return self.launch.manifest.given_space.keys()
 
 
 class Trial:
@@ -49,8 +56,8 @@ class Trial:
     So the study's best trial is never one that a single seed was lucky with.
     """
 
-    def __init__(self, search: Search, budget: Budget, ended: Callable[..., None]) -> None:
-        self.search, self.budget, self.ended, self.standing = search, budget, ended, search.standing
+    def __init__(self, search: Search, ended: Callable[..., None]) -> None:
+        self.search, self.ended, self.standing = search, ended, search.standing
         self.tracker, self.store, self.trial = search.tracker, search.store, search.store.ask()
         self.number, self.dataset = self.trial.number, search.datasets[TUNING]
         settings = search.space.draw(partial(suggest, self.trial)).for_dataset(self.dataset)
@@ -59,10 +66,17 @@ class Trial:
         links = {"mlflow_run_id": self.run.id, "mlflow_url": self.tracker.link(self.run)}
         self.store.note(self.number, settings=settings.model_dump(), **links)
         seeds = self.standing.seeds, self.standing.confirming_seeds
-        deadline = budget.deadline if self.standing.has_model else math.inf
-        self.job = Job(TUNING, settings.model_dump(), *seeds, keep_model=True, deadline=deadline)
+        self.job = Job(TUNING, settings.model_dump(), *seeds, True, self._limits())
         self.latest: Report | None = None
         self.models: list[Saved] = []
+
+    def _limits(self) -> Limits:
+        """Until there is a model, a trial has a learner's time however late it is."""
+        timetable, fits = self.search.timetable, len(self.standing.seeds) * len(self.dataset.splits)
+        each, deadline = self.search.learner_seconds(fits), timetable.trials_end
+        if self.standing.has_model:
+            return Limits(each, deadline, timetable.cutoff(deadline))
+        return Limits(each, max(deadline, timetable.clock() + timetable.learner_seconds()))
 
     def _start_run(self, settings: Settings) -> Run:
         number = self.number
@@ -82,7 +96,9 @@ class Trial:
             return False
         catching_up = report.rounds <= self.run.rounds  # after its worker died
         self.latest, self.models = report, report.added_to(self.models)
-        self.standing.has_model = True
+        if not self.standing.has_model:
+            self.standing.has_model = True
+            self.search.interim.offer(partial(Saved.blend, [(1.0, self.models[0])]))
         if catching_up:
             return True
         if self.single_objective:
@@ -98,24 +114,32 @@ class Trial:
             fail(self.tracker, self.run, failure)
             self.store.note(self.number, outcome=self.run.tags[Tag.OUTCOME], reason=failure.reason)
             self.ended(self.store.tell(self.number, None), failure)
-        elif (rounds := self.latest.rounds) < self.rounds:
-            self._finish(self.latest, "pruned", f"The time ran out in round {rounds + 1}.")
         else:
-            self._finish(self.latest, *policy.unconfirmed_ending(self.standing))
+            self._finish(self.latest, *self._cut_short(self.latest))
 
     def _ending(self, report: Report) -> tuple[str, str] | None:
         """The outcome and its reason, or None if the trial should go on."""
-        standing, left = self.standing, self.budget.left()
+        standing, timetable = self.standing, self.search.timetable
+        left = min(timetable.trials_end, self.job.limits.deadline) - timetable.clock()
         if report.rounds < self.rounds:
-            if left <= 0:
-                return "pruned", f"The time ran out after round {report.rounds}."
             if self.single_objective and self.trial.should_prune():
                 return "pruned", f"It was behind other trials after round {report.rounds}."
-            return None
-        if not (standing.confirming_seeds and policy.leads(standing, report.score)):
+            if "rounds" not in self.search.given:
+                left = min(left, timetable.trial_seconds - report.took)
+            in_time = policy.can_go_on(report.took / report.rounds, left)
+        elif standing.confirming_seeds and policy.leads(standing, report.score):
+            in_time = policy.can_confirm(standing, report.took, left)
+        else:
             return "complete", "It ran all its rounds."
-        in_time = policy.can_confirm(standing, report.metrics["seconds"], left)
-        return None if in_time else policy.unconfirmed_ending(standing)
+        return None if in_time else self._cut_short(report)
+
+    def _cut_short(self, report: Report) -> tuple[str, str]:
+        """From here on, its settings have the rounds that it ran."""
+        self.store.note(self.number, settings=self.job.settings | {"rounds": report.rounds})
+        undone = "for more rounds" if report.rounds < self.rounds else "to confirm it"
+        return policy.cut_short(
+            self.standing
+        ), f"After round {report.rounds}, no time was left {undone}."
 
     def _finish_confirmed(self, report: Report) -> None:
         seeds = self.job.seeds + self.job.confirming_seeds

@@ -7,39 +7,36 @@ from ...store.trials import TrialRecord
 from ..execution.jobs import Failure
 from ..progress import Progress
 from . import policy
-from .flow import Budget
+from .costs import plan_ahead
 from .trial import Search, Trial
-
-_SAVE_TIME_SECONDS = 2
 
 
 class Trials:
-    """Its time runs from when it is made."""
-
     def __init__(self, search: Search) -> None:
         self.search, self.standing, self.store = search, search.standing, search.store
         for trial in self.store.records():
             policy.count(self.standing, trial)
-        self.finished, self._done_before = False, self.standing.done
-        self._spent_before = self._spent_saved = self.store.seconds
-        self.budget = Budget(search.options.time, self._spent_before, search.clock)
+        self.finished, self._done_before, self._began = False, self.standing.done, search.clock()
+        self.timetable = search.timetable
+        plan_ahead(search)
         self._announce()
 
     def next_task(self) -> Trial | None:
-        standing = self.standing
-        if policy.room(standing, self.budget.left()):
+        standing, left = self.standing, self.timetable.trials_end - self.search.clock()
+        if policy.room(standing, left, self.search.pool.round_seconds):
             standing.running += 1
-            return Trial(self.search, self.budget, self._ended)
+            return Trial(self.search, self._ended)
         if not standing.running:
-            self.store.seconds, self.finished = self.budget.spent(), True
+            self.finished = True
+            self.search.interim.save()
             self._announce()
         return None
 
     def _ended(self, trial: TrialRecord, failure: Failure | None = None) -> None:
         self.standing.running -= 1
         policy.count(self.standing, trial)
-        if trial.finished:
-            self.search.pool.trim(self.search.winner().number)
+        if trial.finished and self.standing.best is not None:
+            self._keep_models()
         if failure and not failure.out_of_time:
             self.standing.failures_in_a_row += 1
             if policy.fails_too_often(self.standing):
@@ -49,15 +46,20 @@ class Trials:
                 )
             note = f"Trial {trial.number} failed: {failure.reason}"
             self.search.listener(Progress("search", note=note))
-        if self.budget.spent() - self._spent_saved > _SAVE_TIME_SECONDS:
-            self.store.seconds = self._spent_saved = self.budget.spent()
         self._announce()
+
+    def _keep_models(self) -> None:
+        pool, winner = self.search.pool, self.search.winner().number
+        pool.trim(winner)
+        plan_ahead(self.search)
+        if winner in pool.trials:
+            self.search.interim.offer(lambda: pool.model(pool.weights(winner), refitted=False))
 
     def _announce(self) -> None:
         standing = self.standing
-        left = max(self.budget.left(), 0) if standing.has_model else math.inf
+        left = max(self.timetable.limit - self.timetable.spent(), 0)
         if standing.wanted and (new := standing.done - self._done_before):
-            pace = (self.budget.spent() - self._spent_before) / new
+            pace = (self.search.clock() - self._began) / new
             left = min(left, max(standing.wanted - standing.done, 0) * pace)
         counts = standing.done, standing.wanted, standing.best
         self.search.listener(Progress("search", *counts, left if left < math.inf else None))
