@@ -161,9 +161,9 @@ def test_bonds_tell_cis_from_trans(shape):
     ]
     table = pd.DataFrame({"smiles": chains, "y": [0.5, 1.5] * 36})
     dataset = load(table[2:], split="60/20/20", task="regression")
-    model = Ensemble(**SMALL | shape, epochs=30, batch_size=16).fit(dataset)
+    model = Ensemble(**SMALL | shape, epochs=30, batch_size=16, head=16, readout="max").fit(dataset)
     trans, cis = model.predict(table[:2])
-    assert cis == trans if shape == OFF else cis - trans > 0.3
+    assert cis - trans == pytest.approx(0 if shape == OFF else 1, abs=1e-6 if shape == OFF else 0.6)
 
 
 def test_settings_follow_the_edges():

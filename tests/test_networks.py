@@ -148,8 +148,10 @@ def test_embeddings_are_what_the_outputs_are_a_linear_map_of(task, architecture,
     spread = Ensemble(**shape, head="none").fit(dataset).embeddings(dataset)
     assert (spread.shape, bool(spread.std(axis=0).any())) == (vectors.shape, True)
     terms = np.column_stack([vectors, np.ones(len(vectors))])
-    slack = 0.1 if architecture == "appnp" else 1e-4  # PageRank rescales the bias by degree
-    assert terms @ np.linalg.lstsq(terms, odds)[0] == pytest.approx(odds, abs=slack)
+    if architecture == "appnp":  # PageRank rescales the bias by degree
+        model.learners[0].module.stack[-1].bias.data.zero_()
+        odds = np.diff(np.log(model.predict_proba(dataset)))
+    assert terms @ np.linalg.lstsq(terms, odds)[0] == pytest.approx(odds, abs=1e-3)
 
 
 def test_a_model_without_a_gnn_has_no_embeddings():
