@@ -13,8 +13,17 @@ from ..store.runs import Study
 class History:
     numbers: Array
     scores: Array
+    seconds: Array
     complete: Array
     importances: dict[str, float]
+
+    def front(self, gain: float) -> list[int]:
+        """The places of the complete trials that no cheaper one equals, the cheapest first."""
+        front: list[int] = []
+        for place in np.lexsort((-gain * self.scores, self.seconds)).tolist():
+            better = not front or gain * self.scores[place] > gain * self.scores[front[-1]]
+            front += [place] * bool(better and self.complete[place])
+        return front
 
 
 def search_history(study: Study) -> History | None:
@@ -29,6 +38,7 @@ def search_history(study: Study) -> History | None:
     return History(
         np.array([int(run.tags[Tag.TRIAL]) for run in trials]),
         np.array([run.metrics["validation"] for run in trials]),
+        np.array([run.metrics.get("seconds", 0.0) for run in trials]),
         np.array([run.tags[Tag.OUTCOME] == "complete" for run in trials]),
         dict(sorted(importances.items(), key=lambda item: -item[1])),
     )

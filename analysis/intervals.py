@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..data.arrays import Array
+from ..data.thresholds import f1
 from .results import Comparison, Model
 
 _ITEM_SAMPLES, _SEED_SAMPLES = 1000, 10
@@ -53,6 +54,9 @@ def weighted_scorer(comparison: Comparison, models: Sequence[Model]) -> _Scorer:
 def _columns(comparison: Comparison, models: Sequence[Model]) -> Iterator[tuple[Any, _Scorer]]:
     """The items and the scorer of each class or target that the metric averages over."""
     labels, metric, scorer = comparison.labels, comparison.metric, comparison.items.scorer
+    if scorer.function is f1:
+        yield from _f1_columns(comparison, models)
+        return
     if comparison.classified and not scorer.by_column:
         correct = np.concatenate([model.predicted == labels for model in models])
         by_class = (labels == each for each in np.unique(labels))
@@ -65,6 +69,23 @@ def _columns(comparison: Comparison, models: Sequence[Model]) -> Iterator[tuple[
         known = ~np.isnan(truth) if np.isnan(truth).any() else slice(None)
         outputs = np.concatenate([model.outputs[:, known, column] for model in models])
         yield known, _COLUMN_SCORERS[metric](truth[known], outputs)
+
+
+def _f1_columns(comparison: Comparison, models: Sequence[Model]) -> Iterator[tuple[Any, _Scorer]]:
+    items, labels = comparison.items, comparison.labels
+    pairs = [
+        items.scorer.indicators(labels, outputs, model.thresholds(run, items))
+        for model in models
+        for run, outputs in zip(model.runs, model.outputs, strict=True)
+    ]
+    for column, truth in enumerate(pairs[0][0].T):
+        known = ~np.isnan(truth)
+        said = np.array([each[known, column] for _, each in pairs], np.float32)
+        yield known, partial(_f1, truth[known], said)
+
+
+def _f1(truth: Array, said: Array, counts: Array) -> Array:
+    return np.asarray(2 * (said * truth) @ counts / ((said + truth) @ counts))
 
 
 def _mean(values: Array, power: float = 1) -> _Scorer:
@@ -118,6 +139,12 @@ _COLUMN_SCORERS: dict[str, Callable[[Array, Array], _Scorer]] = {
     "roc-auc": partial(_ranked, _negatives_below),
     "average-precision": partial(_ranked, _precision),
 }
+
+
+def score_interval(comparison: Comparison, model: Model) -> tuple[float, float]:
+    """A 95% interval on the model's mean test score."""
+    (scores,) = resampled_scores(comparison, [model])
+    return difference_interval(scores, np.zeros_like(scores))
 
 
 def difference_interval(first: Array, second: Array) -> tuple[float, float]:

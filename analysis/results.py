@@ -49,6 +49,13 @@ class Model:
     def outputs(self) -> Array:
         return np.stack([self.column(run, "outputs") for run in self.runs])
 
+    def thresholds(self, run: Run, items: Items) -> list[float]:
+        """Those that the run's validation items give."""
+        columns = read_predictions(self.study.read(run, PREDICTIONS))
+        validated = ~columns["tested"]
+        truth = items.labels[columns["item"][validated]]
+        return items.scorer.thresholds(truth, columns["outputs"][validated])
+
     def column(self, run: Run, name: str) -> Array:
         content = self.study.read(run, PREDICTIONS)
         columns = read_predictions(content, outputs=name == "outputs")
@@ -121,6 +128,13 @@ class Comparison:
         """The saved model, where there is one search."""
         blends = [model for model in self.models if model.role == "blend"]
         return blends[0] if len(blends) == 1 else None
+
+    @property
+    def saved(self) -> Model | None:
+        """The model that the output folder holds, where there is one search or training."""
+        own = [model for model in self.models if model.role in ("winner", "model")]
+        alone = len(own) == 1 and own[0].study.parent.kind != "experiment"
+        return self.blend or (own[0] if alone else None)
 
     def find(self, role: str, near: Model) -> Model | None:
         """The model that plays `role` for another: in its family, else as a family of its own."""

@@ -5,7 +5,9 @@ from collections import Counter
 from ..data import METRICS
 from ..data.digits import significant
 from ..data.errors import listing
+from ..store.records import Tag
 from .findings import PARTS, Row, ensembles
+from .intervals import score_interval
 from .results import Comparison, Model
 
 _CONTROL_NAMES = {
@@ -43,7 +45,12 @@ def verdict(comparisons: list[Comparison], tables: dict[str, list[Row]]) -> list
         own = [
             r for r in differences if (r["dataset"], r["model"]) == (comparison.name, model.name)
         ]
-        sentences += _about_one_model(comparison, model, {row["against"]: row for row in own})
+        about = _about_one_model(comparison, model, {row["against"]: row for row in own})
+        if model is comparison.saved:
+            about.insert(
+                sum(each.startswith("Warning") for each in about), _headline(comparison, model)
+            )
+        sentences += about
         sentences += _about_constants([row for row in differences if row not in own])
     else:
         sentences += _about_a_grid(differences) + _about_constants(differences)
@@ -81,7 +88,10 @@ def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> l
     elif params["refitted"] != "no":
         partly = "" if int(params["refitted"]) == count else f" in {params['refitted']} of them"
         labels = f"was refitted on all labels{partly}, and its scores are from before that"
-    sentences = [f"The saved model is {made_of}. It {labels}."]
+    sentences = [
+        f"The saved model is {made_of}{_kinds_of(blend)}. {_score(comparison, blend)}",
+        f"It {labels}.",
+    ]
     if params["missing"]:
         sentences.append(
             f"There was no time for {params['missing']}. To complete the comparison with the "
@@ -97,6 +107,36 @@ def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> l
         if role == "trees" and not better:
             sentences.append("So this data was not shown to need more than trees.")
     return sentences
+
+
+def _headline(comparison: Comparison, model: Model) -> str:
+    settings = model.runs[0].params
+    made_of = f"{settings['architecture']} learner"
+    if (rounds := int(settings["rounds"])) > 1:
+        made_of = (
+            f"ensemble of {rounds} learners ({settings['architecture']}, {settings['booster']})"
+        )
+    return f"The saved model is one {made_of}. {_score(comparison, model)}"
+
+
+def _kinds_of(blend: Model) -> str:
+    """Such as " (60% trees, 40% gcn)", by the weights of its trials."""
+    trials = {run.tags[Tag.TRIAL]: run.params for run in blend.study.of_kind("trial")}
+    shares: Counter[str] = Counter()
+    for number, weight in (each.split(":") for each in blend.runs[0].params["members"].split()):
+        settings = trials.get(number, {})
+        name = settings.get("architecture", "deleted trials")
+        if settings.get("booster") == "alternating" and settings["rounds"] != "1":
+            name = "boosting across kinds"
+        shares[name] += round(1000 * float(weight))
+    named = [f"{share / 1000:.0%} {name}" for name, share in shares.most_common()]
+    return f" ({', '.join(named) if len(named) > 1 else next(iter(shares))})"
+
+
+def _score(comparison: Comparison, model: Model) -> str:
+    low, high = map(significant, score_interval(comparison, model))
+    score = significant(model.values("test").mean())
+    return f"Its test {comparison.metric} is {score} (95% interval {low} to {high})."
 
 
 def _warning(sentence: str) -> str:

@@ -159,6 +159,17 @@ class Predictor:
             else dataset.rows.spread(vectors)
         )
 
+    def predict_interval(self, data: Source) -> tuple[Array, Array]:
+        """A regression's lower and upper bounds, which hold about 90% of true values.
+
+        That is so for items like the validation items. All intervals of one target are as wide.
+        """
+        target = self.description.target
+        if not target.margins:
+            raise InputError("Only a regression has intervals, and none that 0.2 trained.")
+        outputs, margins = self.outputs(data), target.margins
+        return target.predictions(outputs - margins), target.predictions(outputs + margins)
+
     def score(self, dataset: Dataset, part: str = "test") -> float:
         """The dataset's metric on one part of its split: `train`, `validation` or `test`.
 
@@ -179,7 +190,8 @@ class Predictor:
                 "trained with."
             )
         outputs = deque(self._staged(self.read(dataset), items), maxlen=1)[0]
-        return dataset.scorer(dataset.labels.values[items], outputs)
+        thresholds = self.description.target.thresholds
+        return dataset.scorer(dataset.labels.values[items], outputs, thresholds)
 
     def _with_own_classes(self, dataset: Dataset) -> Dataset:
         """The dataset with its classes numbered as the model's outputs are."""
@@ -230,12 +242,13 @@ class Predictor:
             device: Where to predict: `auto`, `cpu`, `cuda` or `cuda:N`.
         """
         try:
-            return cls._restored(read_model(Path(folder)), device)
+            return cls.restored(read_model(Path(folder)), device)
         except RuntimeError as error:
             raise InputError(f"{folder}: the weights do not fit the learner. {error}") from None
 
     @classmethod
-    def _restored(cls, saved: Saved, device: str) -> Self:
+    def restored(cls, saved: Saved, device: str) -> Self:
+        """The model that `saved` gave."""
         description = saved.description
         model = cls(Settings.of(description.settings), seed=description.seed, device=device)
         model._description = description
@@ -244,7 +257,7 @@ class Predictor:
             learner.restore(saved.part(number))
             model.learners.append(learner)
         for number, member in enumerate(description.members):
-            restored = cls._restored(Saved(member.description, saved.part(number)), device)
+            restored = cls.restored(Saved(member.description, saved.part(number)), device)
             model._members.append((member.weight, restored))
             model.learners += restored.learners
         return model

@@ -66,6 +66,17 @@ def predict(flags: Flags, quiet: bool) -> Flags:
     return {"to": flags["to"], "items": len(frame), "columns": list(frame), **frame.attrs}
 
 
+def explain(flags: Flags, quiet: bool) -> Flags:
+    from .. import tuning
+
+    result = tuning.explain(**flags)
+    for note in result["notes"]:
+        printing.note(note)
+    if not quiet:
+        printing.explanation(result)
+    return result
+
+
 def sweep(flags: Flags, quiet: bool) -> Flags:
     from .. import tuning
 

@@ -23,6 +23,7 @@ def add_option_flags(parser: argparse.ArgumentParser, command: str) -> None:
         "experiment": (ExperimentOptions.model_fields, {}),
         "analyze": (tracking | {"report": search["report"]}, {}),
         "predict": (device, {name: reading[name] for name in LAYOUT}),
+        "explain": (device, {name: reading[name] for name in LAYOUT if name != "id"}),
         "sweep": (device, reading),
         "data": ({}, reading),
         "ui": (tracking | {"storage": search["storage"]}, {}),

@@ -63,6 +63,12 @@ def build_parser() -> argparse.ArgumentParser:
     _model_flags(predict)
     predict.add_argument("--to", required=True, metavar="FILE", help="a .csv or .parquet file")
 
+    explain = command("explain", "rank the columns that a saved model relies on")
+    _model_flags(explain)
+    explain.add_argument(
+        "--id", dest="ids", nargs="+", action="extend", metavar="ID", help="explain these items"
+    )
+
     sweep = command("sweep", "score a saved model as more edges are removed")
     _model_flags(sweep)
     sweep.add_argument("--shares", type=_shares, metavar="0,0.5,1", help="of the edges to remove")
@@ -73,8 +79,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     ui = command("ui", "serve the MLflow UI and the Optuna dashboard on 127.0.0.1")
     ui.add_argument("out", metavar="DIR", help="an output folder")
-    ui.add_argument("--mlflow-port", type=int, metavar="PORT", help="(5000)")
-    ui.add_argument("--optuna-port", type=int, metavar="PORT", help="(8080)")
+    ui.add_argument(
+        "--mlflow-port", type=int, metavar="PORT", help="(5000, or another if that is taken)"
+    )
+    ui.add_argument("--optuna-port", type=int, metavar="PORT", help="(8080, likewise)")
 
     init = command("init", "write a commented search file")
     init.add_argument("file", nargs="?", default="search.yaml", help="(search.yaml; - prints it)")

@@ -130,6 +130,24 @@ def findings(models: Sequence[Mapping[str, Any]], verdict: Sequence[str], report
         print(f"\nReport: {report}")
 
 
+def explanation(result: Mapping[str, Any]) -> None:
+    names = {"column": "column", "of": "of"}
+    tables = {
+        f"{item['id']}: {item['output']} {significant(item['value'])}": item["columns"]
+        for item in result.get("items", ())
+    }
+    for title, rows in (tables or {"": result.get("columns")}).items():
+        if not rows:
+            print("The data has no feature or edge columns.")
+            return
+        print(title, end="\n" * bool(title))
+        table(
+            rows,
+            names
+            | ({"effect": "effect"} if tables else {"change": "mean change", "share": "share"}),
+        )
+
+
 def dataset(summary: Mapping[str, Any]) -> None:
     lines = {
         "task": f"{summary['level']} {summary['task']}, scored by {summary['metric']}",

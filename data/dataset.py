@@ -120,7 +120,7 @@ class Dataset:
         if np.nanmin(trained) == np.nanmax(trained):
             raise InputError("every training item has the same label, so nothing can be learned.")
         metric = self.metric or default_metric(self.labels, split.train)
-        check_metric(metric, self.labels.task)
+        check_metric(metric, self.labels)
         dataset = replace(self, splits=(split,), metric=metric)
         vars(dataset)["fingerprint"] = self.fingerprint  # no split changes it, so hash only once
         for part in ("validation", "test"):
@@ -135,7 +135,11 @@ class Dataset:
     def score(self, outputs: Array, part: str) -> float:
         """The dataset's metric on one part of the split, given outputs for all items."""
         items = self.split.parts[part]
-        return self.scorer(self.labels.values[items], outputs[items])
+        if part == "validation":
+            return self.scorer(self.labels.values[items], outputs[items])
+        validation = self.split.validation
+        thresholds = self.scorer.thresholds(self.labels.values[validation], outputs[validation])
+        return self.scorer(self.labels.values[items], outputs[items], thresholds)
 
     def of_items(self, values: Array) -> Array | None:
         """The nodes' values as one for each item, or None if they differ within a graph."""

@@ -56,10 +56,7 @@ class EdgeValues:
         """The listed edges that a mask keeps."""
         if kept.all():
             return self
-        features = self.features
-        categorical = tuple(replace(each, codes=each.codes[kept]) for each in features.categorical)
-        features = replace(features, numeric=features.numeric[kept], categorical=categorical)
-        return replace(self, ids=self.ids[kept], features=features)
+        return replace(self, ids=self.ids[kept], features=self.features.take(kept))
 
     @cached_property
     def mirrored(self) -> Array:

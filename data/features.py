@@ -1,7 +1,7 @@
 """Node features as they were read: numbers, dense or sparse, and categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,10 @@ class Features:
             row, column = (axis[np.isinf(entries.data).argmax()] for axis in entries.coords)
             raise InputError(f"feature {column} of node {row} is infinite.")
         return cls(numeric, tuple(names), tuple(categorical))
+
+    def take(self, rows: Array) -> "Features":
+        categorical = tuple(replace(each, codes=each.codes[rows]) for each in self.categorical)
+        return replace(self, numeric=self.numeric[rows], categorical=categorical)
 
     @property
     def count(self) -> int:

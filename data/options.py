@@ -60,7 +60,7 @@ class DataOptions(BaseModel):
     )
     split_seed: int = _option(0, "the seed of a random split", "N", ge=0)
     metric: str | None = _option(
-        None, "accuracy, balanced-accuracy, roc-auc, average-precision, mae or rmse"
+        None, "accuracy, balanced-accuracy, roc-auc, average-precision, f1, macro-f1, mae or rmse"
     )
     task: Task | None = _option(None, "what the labels are, if they leave it open")
     images: Literal["superpixels", "lattice"] = _option("superpixels", "how images become graphs")
@@ -85,6 +85,7 @@ class DataOptions(BaseModel):
     dates: DateOrder | None = _option(None, "what 01/02/2024 means, if the file leaves it open")
 
     columns: tuple[Column, ...] = ()  # the features, as they were found
+    identifying: tuple[str, ...] = ()  # the titles of the other columns that name an item
     # The version of the rules for reading. A stored study or model keeps those it began with.
     rules: Literal[1, 2] = RULES
     # Set when a model reads data to predict: labels and splits are then not read at all, and a

@@ -14,6 +14,7 @@ class Rows:
     ids: Array
     items: Array
     reasons: Array
+    names: dict[str, Array]  # the cells of its other identifying columns, by their titles
     notes: tuple[str, ...]  # those of the dataset that cast doubt on a prediction
 
     @property

@@ -25,7 +25,7 @@ from .records import IMPORTANCE, split_fingerprint
 from .runs import Run
 from .secrets import redacted
 from .tracker import Tracker
-from .tracking import check_address, model_description, session
+from .tracking import check_address, session
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Launch:
             **more,
         }
         earlier, names = self.manifest.identity, dataset.labels.names
-        if dataset.metric == "average-precision" and len(names) == 2:
+        if dataset.metric in ("average-precision", "f1") and len(names) == 2:
             identity["positive"] = names[dataset.scorer.positive]
             earlier = {"positive": names[1]} | earlier  # which format 1 always meant
         assumed = {**identity, **self.tracker.neutral, **earlier}
@@ -78,7 +78,7 @@ class Launch:
     def show_model(self, files: Mapping[str, bytes]) -> None:
         """Make this the folder's model now, before there is any result to go with it."""
         with signals_deferred():
-            write_model(self.folder.model, {**files, **model_description()})
+            write_model(self.folder.model, files)
 
     def publish(
         self,
@@ -91,7 +91,7 @@ class Launch:
         folder, tracker, parent = self.folder, self.tracker, self.tracker.parent
         (outputs := Outputs(folder.path)).require_free(files)
         stale = [name for name in parent.metrics if name.startswith(("test_", IMPORTANCE))]
-        model = {**result.model, **model_description()} if result and result.model else {}
+        model = result.model if result else {}
         with signals_deferred():
             folder.write_manifest(self.manifest.model_copy(update={"publishing": True}))
             tracker.attach(parent, {f"model/{name}": content for name, content in model.items()})

@@ -33,6 +33,7 @@ class Tag:
     LEARNER = "gnnboost.learner"  # its kind, such as "trees". Without the tag, "network"
     POSITIVE = "gnnboost.positive"  # "first" where the metric looks for the first of two classes
     SWEEP = "gnnboost.sweep"  # the shares of the edges removed in further tests
+    RELIANCE = "gnnboost.reliance"  # as JSON, the columns that the saved model relies on most
     CURRENT = "gnnboost.current"  # "true" for the final runs that the folder describes
     OUTCOME = "gnnboost.outcome"
     REASON = "gnnboost.reason"
@@ -59,6 +60,13 @@ class Fit:
     fold: int
     split: Split
     outputs: Array
+
+    def test_score(self, dataset: Dataset) -> float:
+        scorer, labels, split = dataset.scorer, dataset.labels.values, self.split
+        validation, test = np.split(self.outputs, [len(split.validation)])
+        return scorer(
+            labels[split.test], test, scorer.thresholds(labels[split.validation], validation)
+        )
 
 
 def encode_predictions(dataset: Dataset, fits: Sequence[Fit]) -> bytes:

@@ -63,9 +63,8 @@ class Study:
         """Those that finished and, of final runs, those that the study now stands on."""
         return [r for r in self.children if (r.kind, r.status) == (kind, "FINISHED") and r.current]
 
-    def link(self, run: Run) -> str:
-        uri = self.client.tracking_uri
-        server = uri if uri.startswith("http") else f"http://{HOST}:{MLFLOW_PORT}"
+    def link(self, run: Run, ui: str = f"http://{HOST}:{MLFLOW_PORT}") -> str:
+        server = uri if (uri := self.client.tracking_uri).startswith("http") else ui
         return f"{server.rstrip('/')}/#/experiments/{run.experiment}/runs/{run.id}"
 
     def curve(self, run: Run, metric: str) -> dict[int, float]:

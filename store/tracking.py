@@ -174,13 +174,3 @@ def relocate(folder: StudyFolder) -> None:
                 "WHERE experiment_id = ?",
                 (new, len(old) + 1, experiment),
             )
-
-
-def model_description() -> dict[str, bytes]:
-    """The file that makes a saved model's folder an MLflow model too."""
-    from mlflow.models import Model
-    from mlflow.pyfunc import add_to_model
-
-    # MLflow hands the loader the model's own folder, so nothing is copied or pickled.
-    model = add_to_model(Model(), loader_module="gnnboost.tuning.serving")
-    return {"MLmodel": model.to_yaml().encode()}

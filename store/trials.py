@@ -136,7 +136,7 @@ def open_trials(
     """`maximised` names the objectives. `sampler` is given the number of trials so far."""
     directions = [StudyDirection["MAXIMIZE" if up else "MINIMIZE"] for up in maximised.values()]
     tracker, name = launch.tracker, launch.manifest.name
-    with _storage(launch.folder, launch.storage) as storage:
+    with open_storage(launch.folder, launch.storage) as storage:
         create = partial(optuna.create_study, storage=storage, pruner=pruner, load_if_exists=True)
         if (study := create(study_name=name, directions=directions)).directions != directions:
             raise InputError(f"{launch.folder.path} holds a search with another objective.")
@@ -165,13 +165,13 @@ def open_trials(
 
 def stored_importances(folder: StudyFolder, name: str) -> dict[str, float]:
     """From the folder's own database, for a search of format 1, which logged none."""
-    with _storage(folder, None) as storage:
+    with open_storage(folder, None) as storage:
         study = optuna.load_study(study_name=name, storage=storage)
         return TrialStore(study, storage).importances()
 
 
 @contextlib.contextmanager
-def _storage(folder: StudyFolder, address: str | None) -> Iterator[RDBStorage]:
+def open_storage(folder: StudyFolder, address: str | None) -> Iterator[RDBStorage]:
     quiet = warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning)
     with quiet, log_level("optuna", optuna.logging.ERROR):
         storage = _remote_storage(address) if address else _own_storage(folder)

@@ -16,7 +16,9 @@ def comparison(metric, labels, positive=None):
 
 
 def model(outputs):
-    return SimpleNamespace(outputs=outputs, predicted=outputs.argmax(axis=2), runs=outputs)
+    return SimpleNamespace(
+        outputs=outputs, predicted=outputs.argmax(axis=2), runs=outputs, thresholds=lambda *_: []
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,7 +40,7 @@ def test_weighting_by_counts_gives_the_metric_of_the_repeated_items(
     counts = np.array([np.bincount(each, minlength=25) for each in samples], np.float32).T
     compared = comparison(metric, labels, positive)
     score = weighted_scorer(compared, [model(outputs[:1]), model(outputs[1:])])
-    plain = [[compared.items.scorer(labels[s], run[s]) for s in samples] for run in outputs]
+    plain = [[compared.items.scorer(labels[s], run[s], []) for s in samples] for run in outputs]
     np.testing.assert_allclose(score(counts), plain, rtol=1e-6, atol=1e-12)
 
 
@@ -58,7 +60,7 @@ def draw(metric, random, items):
 def test_intervals_cover_the_true_difference_and_are_not_idly_wide(metric):
     random = np.random.default_rng(0)
     everyone, models = draw(metric, random, 100_000)
-    first, second = (everyone.items.scorer(everyone.labels, each.outputs[0]) for each in models)
+    first, second = (everyone.items.scorer(everyone.labels, each.outputs[0], []) for each in models)
     ends = []
     for _ in range(30):
         scores = resampled_scores(*draw(metric, random, 150))

@@ -16,6 +16,7 @@ from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, gnnboo
 
 from gnnboost.cli.ui import serve
 from gnnboost.store.secrets import redacted
+from gnnboost.store.tracking import StoreError
 
 PASSWORD = "s3cr3t-" + "pw"  # in two parts, so that a listing of this file does not hold it
 
@@ -106,16 +107,25 @@ def test_redaction(address):
     assert "host/db" in redacted(address)
 
 
-def test_both_uis_serve_a_study_on_loopback(tmp_path):
+def test_both_uis_serve_a_study_on_loopback_and_link_to_each_other(tmp_path, monkeypatch):
     shutil.unpack_archive(ROOT / "tests/formats/1.tar.xz", tmp_path, filter="data")
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    ports = {"mlflow_port": free_port(), "optuna_port": free_port()}
-    with serve(tmp_path / "study", **ports) as servers:
+    taken = socket.create_server(("127.0.0.1", 0))
+    monkeypatch.setattr("gnnboost.cli.ui.MLFLOW_PORT", taken.getsockname()[1])
+    with taken, serve(tmp_path / "study", optuna_port=free_port()) as servers:
         mlflow, optuna = servers.addresses["MLflow"], servers.addresses["Optuna"]
+        ports = {name: int(each.rpartition(":")[2]) for name, each in servers.addresses.items()}
+        assert ports["MLflow"] > taken.getsockname()[1]
         trial = json.load(direct.open(f"{optuna}/api/studies/1"))["trials"][0]
         run = next(each["value"] for each in trial["user_attrs"] if each["key"] == "mlflow_run_id")
         artifact = direct.open(f"{mlflow}/get-artifact?run_id={run}&path=predictions.parquet")
         assert artifact.read(4) == b"PAR1"
         listeners = [each for each in psutil.net_connections() if each.status == "LISTEN"]
         assert {c.laddr.ip for c in listeners if c.laddr.port in ports.values()} == {"127.0.0.1"}
+        assert f"[MLflow run]({mlflow}/#/experiments/1/runs/{run})" in trial["note"]["body"]
+        logged = direct.open(f"{mlflow}/api/2.0/mlflow/runs/get?run_id={run}").read().decode()
+        assert f"({optuna}/dashboard/studies/1/trials?numbers=0)" in logged
+        servers.processes["Optuna"].kill()
+        with pytest.raises(StoreError, match="Optuna UI stopped with exit code -9"):
+            servers.wait()
     assert not any(map(listening, ports.values()))

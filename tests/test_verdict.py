@@ -23,7 +23,7 @@ ITEMS, BOOSTED, ALONE = 200, ("samme-r", 4), ("samme-r", 1)
 
 
 def run(booster, rounds, learners=None, **metrics):
-    params = {"booster": booster, "rounds": str(rounds)}
+    params = {"architecture": "gcn", "booster": booster, "rounds": str(rounds)}
     return SimpleNamespace(params=params, tags={}, metrics=metrics, learners=learners or rounds)
 
 
@@ -37,6 +37,7 @@ def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, famil
     truth = labels if classified else labels[:, None] * unit
     items = Items(summary, np.arange(ITEMS), truth, np.ones(ITEMS, int))
     study = SimpleNamespace(
+        parent=SimpleNamespace(kind="experiment" if family else "search"),
         of_kind=lambda _: [run(*each) for each in trials],
         curve=lambda run, _: range(run.learners),
     )
@@ -70,7 +71,7 @@ def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, famil
 def test_it_says_that_a_control_did_better_and_by_how_much(role, name, metric, unit, amounts):
     text = judged({"winner": 0.3, role: 0.08}, metric, unit=unit)
     assert f"{name} did better than the model, by {amounts}"[1:] in text
-    low, high = map(float, re.search(r"interval (\S+) to (\S+)\)", text).groups())
+    low, high = map(float, re.findall(r"interval (\S+) to (\S+)\)", text)[-1])
     assert 0.15 < low / unit < 0.22 < high / unit < 0.29
     assert f"A {'higher' if metric == 'accuracy' else 'lower'} {metric} is better." in text
     assert ("The positive class is fraud." in text) == (metric == "accuracy")

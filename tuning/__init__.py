@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..data.errors import TrainingError
     from .experiment import ExperimentResult, experiment
+    from .explain import explain
     from .progress import Progress
     from .search import SearchResult, search
     from .serving import predict
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ExperimentResult", "Progress", "SearchResult", "TrainResult", "TrainingError", "experiment",
-    "predict", "search", "sweep", "train",
+    "explain", "predict", "search", "sweep", "train",
 ]  # fmt: skip
 _HOMES = {name: "." + name.removesuffix("Result").lower() for name in __all__}
 _HOMES |= {"TrainingError": "..data.errors", "predict": ".serving"}

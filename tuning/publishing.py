@@ -1,20 +1,27 @@
 """Makes one launch's results the study's: its model, settings, scores, tables and report."""
 
+import json
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..analysis import Findings
 from ..analysis.analyze import examine
-from ..boosting import ResolvedSettings, Settings
-from ..boosting.saving import read_description
+from ..boosting import Ensemble, ResolvedSettings, Settings, reliance
+from ..boosting.saving import Saved, read_description
 from ..data import Dataset, InputError
 from ..data.known_labels import KnownLabels
 from ..store.launch import Launch, Result
 from ..store.outputs import REPORT, Outputs, read_files
+from ..store.records import Tag
 from ..store.runs import Run
+from ..store.tracker import Tracker
+from .serving import servable_files
 
 # What a stored run that lacks a setting was trained with. See docs/development.md.
 NEUTRAL = {n: f.default for n, f in ResolvedSettings.model_fields.items() if not f.is_required()}
+_RELIANCE_SECONDS, _RELIANCE_SHARE_OF_TRAINING = 2, 0.015
+_MOST_EDGES_FOR_RELIANCE, _MOST_LOGGED_COLUMNS = 5_000_000, 30
 
 
 def has_model(launch: Launch, settings: Settings, dataset: Dataset) -> bool:
@@ -51,13 +58,31 @@ def publish(
     scores: Mapping[str, float],
     result: Result | None,
     report: bool,
+    dataset: Dataset | None,
 ) -> Findings:
     """All that is slow, or may be refused, is done before anything is replaced."""
     folder = launch.folder
+    report = report or REPORT in Outputs(folder.path).ours  # an earlier one would be stale
     if result:
         launch.tracker.send(launch.tracker.parent, params={"metric": result.metric})
-    report = report or REPORT in Outputs(folder.path).ours  # an earlier one would be stale
+        saved = Saved.of(result.model or read_files(folder.model))
+        if result.model:
+            result = replace(result, model=servable_files(saved))
+        if report and dataset:
+            _log_reliance(launch.tracker, finals, saved, dataset)
     findings, files = examine([launch.tracker.standing_on(finals, scores)], report=report)
     launch.publish(finals, scores, files, result)
     findings.report = folder.report if report else None
     return findings
+
+
+def _log_reliance(tracker: Tracker, finals: Collection[Run], model: Saved, data: Dataset) -> None:
+    """For the report, which reads MLflow alone. It is left out where it would take long."""
+    runs = [run for run in tracker.children if run in finals]
+    run = next(each for each in runs if each.tags[Tag.ROLE] in ("blend", "model"))
+    if data.level == "graph" or len(data.edges.neighbours) <= _MOST_EDGES_FOR_RELIANCE:
+        trained = sum(each.metrics.get("seconds", 0) for each in tracker.children)
+        seconds = max(_RELIANCE_SECONDS, _RELIANCE_SHARE_OF_TRAINING * trained)
+        rows = reliance.overall(Ensemble.restored(model, "cpu"), data, seconds)
+        kept = [row | {"column": row["column"][:100]} for row in rows[:_MOST_LOGGED_COLUMNS]]
+        tracker.send(run, {Tag.RELIANCE: json.dumps(kept, ensure_ascii=False)})

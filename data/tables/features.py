@@ -174,12 +174,34 @@ def require_named_columns(tables: Sequence[Table], options: DataOptions) -> None
             tables[0].require(name)
 
 
-def described(columns: Sequence[Column]) -> dict[str, object]:
-    """The options that say which features were found."""
+def _identifying(table: Table, used: Collection[str | None]) -> tuple[str, ...]:
+    """The titles of the columns, other than those `used`, that hold ids or names."""
+    titles = {plain(title): title.strip() for title in table.header}
+    return tuple(
+        titles[name]
+        for name in table.own_columns
+        if name not in used and (_ID_NAME.fullmatch(name) or _is_distinct_text(table, name))
+    )
+
+
+def _is_distinct_text(table: Table, name: str) -> bool:
+    text = table.text(name).drop_null()
+    distinct = pc.count_distinct(text).as_py() > len(text) / 2
+    return distinct and not (holds_dates(table, name) or holds_numbers(table, name, DataOptions()))
+
+
+def described(
+    columns: Sequence[Column], items: Table, taken: Collection[str | None], options: DataOptions
+) -> dict[str, object]:
+    """The options that say which features, and which identifying columns, were found."""
+    if options.predicting:
+        return {}
     numeric, categorical = (
         tuple(
             each.name for each in columns if each.kind == kind and (each.named or not each.of_edges)
         )
         for kind in ("number", "category")
     )
-    return {"columns": tuple(columns), "numeric": numeric, "categorical": categorical}
+    names = _identifying(items, {*taken, *(each.name for each in columns if not each.of_edges)})
+    kinds = {"numeric": numeric, "categorical": categorical, "identifying": names}
+    return {"columns": tuple(columns), **kinds}

@@ -86,7 +86,10 @@ def graph_dataset(
         "graph" if graphs else "node",
         ids=ids[item_rows] if graphs else np.append(ids, ends.outsider_ids)[order],
         notes=(*(note for table in tables for note in table.notes), *notes, *label_notes, *doubts),
-        options=options.model_copy(update=found | described(gathered.found + of_edges.found)),
+        options=options.model_copy(
+            update=found
+            | described(gathered.found + of_edges.found, items, [*taken, *label], options)
+        ),
     )
     dataset = splitting.applied(dataset, items, item_rows)
     return with_rows(dataset, items, items.text(item_id), item_rows, doubts, outsiders=only_labels)

@@ -50,7 +50,10 @@ def with_indexed_features(
     entries = np.ones(kept.sum(), bool), (rows[kept], indices[kept])
     words, own = sp.coo_array(entries, shape=(dataset.items, width)).tocsr(), dataset.features
     numeric = sp.hstack([sp.csr_array(own.numeric), words], format="csr", dtype=np.float32)
-    columns = (*options.columns, Column(name=file.name, kind="indices", width=width))
+    columns = (
+        *(c for c in options.columns if c is not known),
+        Column(name=file.name, kind="indices", width=width),
+    )
     return replace(
         dataset,
         rows=dataset.rows and replace(dataset.rows, notes=(*dataset.rows.notes, *notes)),

@@ -115,10 +115,16 @@ def with_rows(
         more = f" and {len(unreadable) - 3:,} more" * (len(unreadable) > 3)
         notes.append(f"rows that cannot be read have no prediction: {listing(examples)}{more}")
     more_items = np.flatnonzero((rows < 0) & outsiders)
+    blanks = np.full(len(more_items), None)
     answers = Rows(
         np.append(np.asarray(pc.fill_null(ids, ""), object), dataset.item_ids[more_items]),
         np.append(items, more_items),
-        np.append(table.reasons, np.full(len(more_items), None)),
+        np.append(table.reasons, blanks),
+        {
+            title: np.append(np.asarray(table.text(name), object), blanks)
+            for title in dataset.options.identifying
+            if (name := table.find([title]))
+        },
         (*doubts, *notes),
     )
     return replace(dataset, rows=answers, notes=(*dataset.notes, *notes))

@@ -84,7 +84,9 @@ def molecule_dataset(whole: Table, options: DataOptions) -> Dataset:
         metric="roc-auc" if binary else "",
         ids=np.append(np.asarray(ids, object), "")[rows],
         notes=(*whole.notes, *label_notes, *notes, *gathered.notes),
-        options=options.model_copy(update=found | described(gathered.found)),
+        options=options.model_copy(
+            update=found | described(gathered.found, whole, [name or smiles, *label], options)
+        ),
         groups=None if options.predicting else group_codes(canonical),
         smiles=canonical,
     )

@@ -46,7 +46,7 @@ def tables_by_role(path: Path, options: DataOptions) -> tuple[dict[str, Table], 
     if len(rest) > _MOST_TABLES:
         raise _undecided([file.name for file in files])
 
-    tables = {role: read_tables(file, options)[0] for role, file in named.items()}
+    tables = {role: _main_sheet(read_tables(file, options)) for role, file in named.items()}
     others = [(table, file) for file in rest for table in _readable(file, options, len(files))]
     sheets = {i: t.name.partition(", sheet ")[2] for i, (t, _) in enumerate(others)}
     chosen = _by_name(sheets, tables)
@@ -56,6 +56,13 @@ def tables_by_role(path: Path, options: DataOptions) -> tuple[dict[str, Table], 
     tables |= {role: others[index][0] for role, index in chosen.items()}
     used = {*named.values(), *(others[index][1] for index in chosen.values())}
     return {role: _with_header(table, role) for role, table in tables.items()}, used
+
+
+def _main_sheet(tables: list[Table]) -> Table:
+    """The largest, since a workbook often opens with a sheet that describes it."""
+    table = max(tables, key=lambda each: each.rows * len(each.header))
+    table.notes += [f"{each.name} is not read" for each in tables if each is not table]
+    return table
 
 
 def _named_file(folder: Path, name: str) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...boosting.saving import Saved
 from ...store.launch import Launch
+from ..serving import servable_files
 from .timetable import Timetable
 
 _REST = 20  # times as long as the last save took, so that saving costs the driver little
@@ -26,7 +27,7 @@ class Interim:
         if self._waiting:
             clock, model, self._waiting = self.timetable.clock, self._waiting, None
             began = clock()
-            self.launch.show_model(model().files())
+            self.launch.show_model(servable_files(model()))
             took = clock() - began
             self._next = began + _REST * took
             # The end saves the blend, its refit, and a copy for MLflow.

@@ -103,7 +103,9 @@ class Pool:
         candidates = self.trials | (self.refits if refitted else {})
         models = {n: Saved.of(self.files.model(candidates[n])) for n in weights}
         blend = Saved.blend([(weights[n], model) for n, model in models.items()])
-        blend.description.refitted = refitted
+        description, outputs = blend.description, self.outputs(weights, VALIDATION)
+        description.refitted = refitted
+        description.target = description.target.settled(self.dataset, self.validated, outputs)
         return blend
 
 

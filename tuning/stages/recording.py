@@ -51,8 +51,7 @@ def complete(
     tracker: Tracker, run: Run, dataset: Dataset, fits: list[Fit], tags: Mapping[str, str]
 ) -> None:
     if run.kind == "final":  # so that no trial has a test score
-        tested = [(fit.split.test, fit.outputs) for fit in fits]
-        scores = [dataset.scorer(dataset.labels.values[t], found[-len(t) :]) for t, found in tested]
+        scores = [fit.test_score(dataset) for fit in fits]
         tracker.add_metrics(run, {"test": float(np.mean(scores))})
     tracker.end(run, "complete", tags, {PREDICTIONS: encode_predictions(dataset, fits)})
 
