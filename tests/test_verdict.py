@@ -71,7 +71,7 @@ def judged(errors, metric="accuracy", winner=BOOSTED, trials=(), unit=1.0, famil
 def test_it_says_that_a_control_did_better_and_by_how_much(role, name, metric, unit, amounts):
     text = judged({"winner": 0.3, role: 0.08}, metric, unit=unit)
     assert f"{name} did better than the model, by {amounts}"[1:] in text
-    low, high = map(float, re.findall(r"interval (\S+) to (\S+)\)", text)[-1])
+    low, high = map(float, re.search(r"against .*?interval (\S+) to (\S+)\)", text).groups())
     assert 0.15 < low / unit < 0.22 < high / unit < 0.29
     assert f"A {'higher' if metric == 'accuracy' else 'lower'} {metric} is better." in text
     assert ("The positive class is fraud." in text) == (metric == "accuracy")
