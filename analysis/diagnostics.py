@@ -12,6 +12,7 @@ from .findings import Row
 from .results import Comparison, Model
 
 _MOST_CLASSES, _MOST_TARGETS, _MOST_POINTS, _BINS = 20, 9, 1500, 10
+_FEWEST_IN_A_BIN = 10
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,12 @@ def _by_threshold(truth: Array, chances: Array, threshold: float) -> Image:
 
 def _calibration(happened: Array, chances: Array, name: object) -> Image:
     bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
-    counts = np.bincount(bins)
+    # A bin of a few items would show only noise, so it joins the next one.
+    merged, held = np.zeros(_BINS, int), 0
+    for index, count in enumerate(np.bincount(bins, minlength=_BINS)[:-1]):
+        full = (held := held + count) >= _FEWEST_IN_A_BIN
+        merged[index + 1], held = merged[index] + full, held * (not full)
+    counts = np.bincount(bins := merged[bins])
     said, true = (
         np.bincount(bins, each)[counts > 0] / counts[counts > 0] for each in (chances, happened)
     )
@@ -116,7 +122,8 @@ def _against_true(name: object, truth: Array, outputs: Array, note: str) -> Imag
         return image(axes, "No test item has this target.", "No test item has this target.")
     step = -(-len(truth) // _MOST_POINTS)
     axes.scatter(truth[::step], outputs[::step], s=9, alpha=0.5, linewidths=0)
-    axes.axline((truth[0], truth[0]), slope=1, color="#777777", lw=1)
+    ends = min(truth.min(), outputs.min()), max(truth.max(), outputs.max())
+    axes.plot(ends, ends, color="#777777", lw=1)
     axes.set(xlabel="true", ylabel="predicted")
     error, spread = np.sqrt(np.mean((truth - outputs) ** 2)), truth.std()
     text = f"The RMSE is {significant(error)}, against an s.d. of {significant(spread)}."

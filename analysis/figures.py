@@ -15,7 +15,7 @@ from .history import History
 from .results import Comparison, Model
 from .verdict import direction
 
-_MOST_LINES, _MOST_CELLS, _MOST_BARS = 6, 24, 12
+_MOST_LINES, _MOST_CELLS, _MOST_BARS = 6, 24, 15
 
 
 def _mark_direction(axes: Axes, metric: str) -> None:

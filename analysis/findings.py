@@ -102,7 +102,7 @@ def _differences(comparison: Comparison) -> list[Row]:
 
     def controls(model: Model) -> tuple[str, ...]:
         if model.role == "blend":
-            return "winner", "trees", "constant"
+            return "winner", "trees", *(() if studied else PARTS), "constant"
         return _CONTROLS if model in studied else ("constant",) if model.family else ()
 
     pairs = [

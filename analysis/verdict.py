@@ -111,12 +111,12 @@ def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> l
 
 def _headline(comparison: Comparison, model: Model) -> str:
     settings = model.runs[0].params
-    made_of = f"{settings['architecture']} learner"
+    made_of = f"one {settings['architecture']} learner"
     if (rounds := int(settings["rounds"])) > 1:
         made_of = (
-            f"ensemble of {rounds} learners ({settings['architecture']}, {settings['booster']})"
+            f"an ensemble of {rounds} learners ({settings['architecture']}, {settings['booster']})"
         )
-    return f"The saved model is one {made_of}. {_score(comparison, model)}"
+    return f"The saved model is {made_of}. {_score(comparison, model)}"
 
 
 def _kinds_of(blend: Model) -> str:

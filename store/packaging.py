@@ -6,6 +6,7 @@ import io
 import json
 import platform
 import re
+import warnings
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -31,7 +32,8 @@ def mlflow_files(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> dict[
     from mlflow.models import Model, infer_signature
     from mlflow.pyfunc import add_to_model
 
-    signature = infer_signature(dict(inputs), pd.DataFrame([outputs]))
+    with warnings.catch_warnings(action="ignore"):  # that an integer column cannot have gaps
+        signature = infer_signature(dict(inputs), pd.DataFrame([outputs]))
     # The model checks its own input. MLflow's check would refuse paths and frames in Python, and
     # over HTTP a gap or a whole number among floats.
     signature._is_signature_from_type_hint = True

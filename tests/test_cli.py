@@ -177,7 +177,8 @@ def test_the_tutorial_runs_as_written(tmp_path):
     script = f'PATH="{sys.prefix}/bin:$PATH"\n' + "".join(blocks)
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    predictions = pd.read_csv(tmp_path / "predictions.csv", index_col="id").prediction
-    known = pd.read_csv(tmp_path / "shop" / "nodes.csv", index_col="id").segment.dropna()
+    predictions = pd.read_csv(tmp_path / "predictions.csv", index_col="id")
+    known = pd.read_csv(tmp_path / "bank" / "accounts.csv", index_col="account").mule.dropna()
     assert len(predictions) > len(known)
-    assert (predictions[known.index] == known).mean() > 0.8
+    assert predictions.probability_yes[known.index].groupby(known).mean().diff().iloc[1] > 0.3
+    assert "amount" in done.stdout.rpartition("AC00002")[2]
