@@ -10,7 +10,7 @@ from ..store.opening import open_study
 from ..store.outputs import REPORT, TABLES, Outputs, read_files
 from ..store.records import Tag
 from ..store.runs import Study
-from ..store.tracking import check_address, session
+from ..store.tracking import check_stores, session
 from .exports import export
 from .findings import Findings, tabulate
 from .results import compare
@@ -45,7 +45,7 @@ def analyze(
     """
     if not studies:
         raise InputError("Name a study folder to analyze.")
-    check_address(tracking_uri)
+    check_stores(tracking_uri)
     with session(tracking_uri):
         opened = [open_study(os.fspath(study), tracking_uri) for study in studies]
         alone = len(studies) == 1 and Path(studies[0]).expanduser().is_dir()

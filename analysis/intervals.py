@@ -30,12 +30,14 @@ def resampled_scores(comparison: Comparison, models: Sequence[Model]) -> list[Ar
     """
     if not models:
         return []
-    score, items = weighted_scorer(comparison, models), len(comparison.labels)
-    random, step, scores = np.random.default_rng(0), max(_COUNTS_AT_ONCE // items, 8), []
+    # An item that several splits test is drawn for all of them or for none.
+    distinct, places = np.unique(models[0].tested, return_inverse=True)
+    score, items = weighted_scorer(comparison, models), len(distinct)
+    random, step, scores = np.random.default_rng(0), max(_COUNTS_AT_ONCE // len(places), 8), []
     for done in range(0, _ITEM_SAMPLES, step):
         samples = random.integers(items, size=(min(step, _ITEM_SAMPLES - done), items))
         counts = np.array([np.bincount(sample, minlength=items) for sample in samples], np.float32)
-        scores.append(score(counts.T).T)
+        scores.append(score(counts.T[places]).T)
     return np.split(np.concatenate(scores), np.cumsum([len(m.runs) for m in models])[:-1], axis=1)
 
 

@@ -1,6 +1,7 @@
 """The findings in plain sentences."""
 
 from collections import Counter
+from statistics import mean, stdev
 
 from ..data import METRICS
 from ..data.digits import significant
@@ -92,6 +93,12 @@ def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> l
         f"The saved model is {made_of}{_kinds_of(blend)}. {_score(comparison, blend)}",
         f"It {labels}.",
     ]
+    if scores := list(map(float, params["splits"].split())):
+        sentences.append(
+            f"Trained on each of the data's {len(scores)} splits, its test {comparison.metric} is "
+            f"{significant(mean(scores))} with a standard deviation of "
+            f"{significant(stdev(scores), 2)}. All other figures are for the first split."
+        )
     if params["missing"]:
         sentences.append(
             f"There was no time for {params['missing']}. To complete the comparison with the "

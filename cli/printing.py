@@ -119,6 +119,9 @@ def train_result(result: "TrainResult") -> None:
     columns = {"validation": "validation", "test": "test", "test_std": "s.d."}
     columns |= {name: name for name in ("constant", "seeds", "epochs", "seconds")}
     table([result.to_json() | {"seconds": result.fit_seconds}], columns, result.metric)
+    if result.splits:
+        rows = [{"split": number, **scores} for number, scores in enumerate(result.splits)]
+        table(rows, {name: name for name in rows[0]}, "The s.d. is over these splits")
     _sentences(result.verdict)
     _files(result)
 

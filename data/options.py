@@ -56,7 +56,8 @@ class DataOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     split: Annotated[str | None, BeforeValidator(_as_recipe)] = _option(
-        None, "60/20/20, 20-per-class, scaffold, time:COLUMN, an own split's number, or a column"
+        None,
+        "60/20/20, 20-per-class, scaffold, time:COLUMN, an own split's number, all, or a column",
     )
     split_seed: int = _option(0, "the seed of a random split", "N", ge=0)
     metric: str | None = _option(

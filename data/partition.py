@@ -7,18 +7,21 @@ import numpy as np
 from .dataset import Dataset
 from .errors import InputError, listing
 from .leaks import leak_notes
-from .splits import DEFAULT_SHARES, Split, choose_split
+from .splits import ALL, DEFAULT_SHARES, Split, choose_split
 
 _FEWEST_TO_SPLIT = 5
 
 
 def partitioned(dataset: Dataset) -> Dataset:
-    """The dataset with the one split that its options ask for."""
+    """The dataset with the split that its options ask for, or with `all` its own."""
     options, labels = dataset.options, dataset.labels
     if not (options.split or dataset.splits) and 0 < labels.known.sum() < _FEWEST_TO_SPLIT:
         return _noting(dataset, ["there are too few labelled items to split, and so to train on"])
     usual = "0" if dataset.splits else "/".join(map(str, DEFAULT_SHARES[dataset.level]))
-    recipe = options.split or usual
+    if options.split == ALL and (not dataset.splits or dataset.splits[0].drawn):
+        raise InputError("--split all needs data with splits of its own. Use --folds instead.")
+    others = dataset.splits[1:] if options.split == ALL else ()
+    recipe = "0" if options.split == ALL else options.split or usual
     groups = dataset.groups if options.rules > 1 else None
     split = choose_split(recipe, dataset.splits, labels, options.split_seed, groups)
     split = split.labelled(labels)
@@ -35,6 +38,9 @@ def partitioned(dataset: Dataset) -> Dataset:
     ).with_split(split)
     if options.rules > 1:
         notes += _notes_on_parts(dataset) + leak_notes(dataset)
+    if others:
+        splits = (*dataset.splits, *(dataset.with_split(each).split for each in others))
+        dataset = replace(dataset, splits=splits)
     return _noting(dataset, notes)
 
 

@@ -13,6 +13,7 @@ from .labels import Labels
 
 DEFAULT_SHARES = {"node": (60, 20, 20), "graph": (80, 10, 10)}
 PARTS = ("train", "validation", "test")
+ALL = "all"  # the recipe for each of the data's own splits
 _RATIOS = re.compile(r"(\d*\.?\d+)\s*[/,]\s*(\d*\.?\d+)\s*[/,]\s*(\d*\.?\d+)")
 _PER_CLASS = re.compile(r"(\d+)(?:/(\d+))?-per-class")
 _VALIDATION_PER_CLASS = 30
@@ -67,7 +68,9 @@ class Split:
 
 def names_a_recipe(text: str) -> bool:
     """Whether `choose_split` understands this text; if not, it may name a table's column."""
-    return bool(text.isdigit() or _RATIOS.fullmatch(text) or _PER_CLASS.fullmatch(text))
+    return bool(
+        text == ALL or text.isdigit() or _RATIOS.fullmatch(text) or _PER_CLASS.fullmatch(text)
+    )
 
 
 def choose_split(

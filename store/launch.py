@@ -17,6 +17,7 @@ import filelock
 import yaml
 
 from ..data import Dataset, InputError
+from ..data.digits import significant
 from ..data.files import write_whole
 from .folder import Manifest, StudyFolder, remote_address
 from .outputs import REPORT, Outputs, write_model
@@ -25,7 +26,7 @@ from .records import IMPORTANCE, split_fingerprint
 from .runs import Run
 from .secrets import redacted
 from .tracker import Tracker
-from .tracking import check_address, session
+from .tracking import check_stores, session
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Result:
     settings: Mapping[str, Any]
     model: Mapping[str, bytes]  # empty to keep the folder's own
     before_refit: Mapping[str, bytes] = field(default_factory=dict)
+    best_trial: int = 0
+    weights: Mapping[int, float] = field(default_factory=dict)  # of the blend, by trial
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,10 @@ class Launch:
             # MLflow cannot delete a metric.
             tracker.add_metrics(parent, {**dict.fromkeys(stale, float("nan")), **scores})
             tracker.send(parent)
+            if result and result.weights:
+                shown = (f"{part} {significant(scores[part])}" for part in ("validation", "test"))
+                heading = f"The saved model's {result.metric}: {', '.join(shown)}."
+                tracker.mark_trials(result.best_trial, result.weights, heading)
             if REPORT in files:
                 tracker.attach(parent, {REPORT: files[REPORT]})
             else:
@@ -125,8 +132,7 @@ def launch(
 ) -> Iterator[Launch]:
     """Open or create the folder. However the launch ends, no run is left open if that can be."""
     folder = StudyFolder(out)
-    check_address(tracking_uri)
-    check_address(storage, "--storage")
+    check_stores(tracking_uri, storage)
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -1,8 +1,10 @@
 """The format of what is logged to MLflow."""
 
 import json
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,14 @@ import pyarrow.parquet as pq
 
 from ..data import Dataset, InputError, Split
 from ..data.arrays import Array, digest
+from ..data.files import write_csv
 from ..data.metrics import Metric, metric_for
 
 RECORD_FORMAT = 1
 TEST_WITHOUT_EDGES = "test_edges_removed_"  # a metric's name, before the share removed
 IMPORTANCE = "importance_"  # a metric of the parent run, before a setting's name
-PREDICTIONS = "predictions.parquet"
+PREDICTIONS, PREVIEW, PRINTED = "predictions.parquet", "predictions-preview.csv", "printed.txt"
+_PREVIEWED = 500
 VALIDATION, TEST = "validation", "test"
 
 
@@ -35,10 +39,13 @@ class Tag:
     SWEEP = "gnnboost.sweep"  # the shares of the edges removed in further tests
     RELIANCE = "gnnboost.reliance"  # as JSON, the columns that the saved model relies on most
     CURRENT = "gnnboost.current"  # "true" for the final runs that the folder describes
+    BEST = "gnnboost.best"  # "true" for the best trial
+    WEIGHT = "gnnboost.blend_weight"  # a trial's, in the saved model
     OUTCOME = "gnnboost.outcome"
     REASON = "gnnboost.reason"
     TRIAL = "optuna.trial"
     NOTE = "mlflow.note.content"
+    NAME = "mlflow.runName"
     PARENT = "mlflow.parentRunId"
 
 
@@ -87,6 +94,29 @@ def encode_predictions(dataset: Dataset, fits: Sequence[Fit]) -> bytes:
     columns |= {f"output_{index}": column for index, column in enumerate(outputs.T)}
     header = {"fingerprint": dataset.fingerprint, "label_names": dataset.labels.names}
     return _encode(columns, header)
+
+
+def encode_preview(dataset: Dataset, fit: Fit, part: str) -> bytes:
+    """The first items of one part, by the user's own names, for MLflow's table viewer."""
+    first = len(fit.split.validation) * (part == TEST)
+    items, labels = fit.split.parts[part][:_PREVIEWED], dataset.labels
+    outputs, truth = fit.outputs[first : first + len(items)], labels.values[items]
+    columns: dict[str, Any] = {"id": dataset.item_ids[items], "part": [part] * len(items)}
+    if labels.task == "classification":
+        names = np.array(list(map(str, labels.names)), object)
+        columns |= {"label": names[truth], "prediction": names[outputs.argmax(axis=1)]}
+    else:
+        columns |= {f"label_{n}": each for n, each in zip(labels.names, truth.T, strict=True)}
+    kind = "prediction" if labels.task == "regression" else "probability"
+    columns |= {f"{kind}_{n}": each for n, each in zip(labels.names, outputs.T, strict=False)}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_csv(columns, path := Path(scratch) / PREVIEW)
+        return path.read_bytes()
+
+
+def prediction_files(dataset: Dataset, fits: Sequence[Fit], part: str) -> dict[str, bytes]:
+    preview = encode_preview(dataset, fits[0], part)
+    return {PREDICTIONS: encode_predictions(dataset, fits), PREVIEW: preview}
 
 
 def read_predictions(content: bytes, *, outputs: bool = True) -> dict[str, Array]:

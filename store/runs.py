@@ -30,6 +30,7 @@ class Run:
     artifact_uri: str = ""
     experiment: str = ""
     rounds: int = 0  # that this launch has logged
+    printed: str = ""  # by its learner
     unsent: list[Any] = field(default_factory=list)
 
     @classmethod

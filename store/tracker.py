@@ -1,5 +1,6 @@
 """Writes a study's MLflow runs. Only the driver does, so no two processes race for the store."""
 
+import re
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -8,12 +9,13 @@ from typing import Any
 from ..data import Dataset
 from .folder import Manifest, StudyFolder
 from .keys import run_key, stored_key
-from .records import RECORD_FORMAT, Tag, encode_items, items_artifact, split_fingerprint
+from .records import PRINTED, RECORD_FORMAT, Tag, encode_items, items_artifact, split_fingerprint
 from .runs import Run, Study, find_study, require_active
 from .tracking import EXPERIMENT, EXPERIMENT_TAGS, open_client
 
 _Texts = Mapping[str, str]
 _NONE: _Texts = {}
+_REMARK = re.compile(r" \((pruned|superseded|best trial|in the blend)[^()]*\)$")
 
 
 class Tracker(Study):
@@ -95,8 +97,10 @@ class Tracker(Study):
 
     def end(self, run: Run, outcome: str, tags: _Texts, files: Mapping[str, bytes]) -> None:
         """A run counts as done only once all that belongs to it is stored."""
-        self.attach(run, files)
-        self.send(run, {**tags, Tag.OUTCOME: outcome})
+        printed = {PRINTED: run.printed.encode(errors="replace")} if run.printed else {}
+        self.attach(run, {**files, **printed})
+        named = _remarked(run, "pruned") if outcome == "pruned" else {}
+        self.send(run, {**tags, **named, Tag.OUTCOME: outcome})
         status = {"failed": "FAILED", "interrupted": "KILLED"}.get(outcome, "FINISHED")
         self.client.set_terminated(run.id, status)
         run.status = status
@@ -114,6 +118,27 @@ class Tracker(Study):
             if marks := _marks(run, finals):
                 self.send(run, marks)
 
+    def mark_trials(self, best: int, weights: Mapping[int, float], heading: str) -> None:
+        """Show the best trial and the blend's members in their names, and in the parent's note."""
+        lines = [heading, "", "| Trial | Weight in the saved model |", "|---|---|"]
+        for run in self.of_kind("trial"):
+            number = int(run.tags[Tag.TRIAL])
+            weight = f"{weights[number]:.3g}" if number in weights else ""
+            remarks = [
+                "pruned" * (run.tags[Tag.OUTCOME] == "pruned"),
+                "best trial" * (number == best),
+            ]
+            remark = ", ".join(filter(None, [*remarks, weight and f"in the blend at {weight}"]))
+            tags = {Tag.BEST: "true" * (number == best), Tag.WEIGHT: weight} | _remarked(
+                run, remark
+            )
+            if changed := {n: v for n, v in tags.items() if run.tags.get(n, "") != v}:
+                self.send(run, changed)
+            if weight or number == best:
+                link = f"#/experiments/{run.experiment}/runs/{run.id}"
+                lines.append(f"| [{tags[Tag.NAME]}]({link}) | {weight or 0} |")
+        self.send(self.parent, {Tag.NOTE: "\n".join(lines)})
+
     def close(self, status: str) -> None:
         for run in self.children:
             if run.status == "RUNNING":
@@ -126,4 +151,15 @@ class Tracker(Study):
 
 def _marks(run: Run, finals: Collection[Run]) -> dict[str, str]:
     wrong = run.kind == "final" and run.current != (run in finals)
-    return {Tag.CURRENT: str(run in finals).lower()} if wrong else {}
+    current = run in finals
+    return (
+        {Tag.CURRENT: str(current).lower()} | _remarked(run, "superseded" * (not current))
+        if wrong
+        else {}
+    )
+
+
+def _remarked(run: Run, remark: str) -> dict[str, str]:
+    """The tag that gives a run's name this remark, in place of any earlier one."""
+    name = _REMARK.sub("", run.tags.get(Tag.NAME, run.name))
+    return {Tag.NAME: f"{name} ({remark})" if remark else name}

@@ -87,7 +87,12 @@ def sqlite_uri(path: Path) -> str:
     return uri
 
 
-def check_address(uri: str | None, flag: str = "--tracking-uri") -> None:
+def check_stores(tracking_uri: str | None, storage: str | None = None) -> None:
+    _check_address(tracking_uri, "--tracking-uri")
+    _check_address(storage, "--storage")
+
+
+def _check_address(uri: str | None, flag: str) -> None:
     """Refuse a folder, or anything else that is plainly neither a server nor a database."""
     if uri is None or uri.startswith(("databricks", "arn:")):
         return

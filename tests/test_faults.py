@@ -94,7 +94,7 @@ def test_a_killed_driver_and_killed_workers_lose_and_repeat_nothing(tmp_path, at
     assert_whole(tmp_path, trials)
     assert all(trial in study_of(tmp_path).trials for trial in kept)
     finals = [run for run in runs_of(tmp_path, "final")[1] if run.info.status == "FINISHED"]
-    assert len(finals) == 5 * 4 + 1
+    assert len(finals) == 6 * 4 + 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -123,6 +123,7 @@ def test_a_trial_that_kills_its_worker_is_retried_twice_and_then_fails_alone(tmp
         "class Net(torch.nn.Linear):\n"
         "    def __init__(self, inputs, outputs, fatal=False):\n"
         "        super().__init__(inputs, outputs)\n"
+        "        print('built with', inputs, 'inputs')\n"
         "        if fatal:\n"
         f"            print('try', file=open({str(tmp_path / 'tries')!r}, 'a'), flush=True)\n"
         "            os._exit(1)\n"
@@ -137,6 +138,7 @@ def test_a_trial_that_kills_its_worker_is_retried_twice_and_then_fails_alone(tmp
     command = ["search", "--out", "out", *QUICK_FLAGS, *settings, "--trials", 1, "--seeds", 0]
     assert gnnboost(*command, cwd=tmp_path)["trials"]["failed"] == 1
     assert (tmp_path / "tries").read_text().count("try") == 3
+    assert "built with" in next(tmp_path.glob("out/artifacts/*/*/printed.txt")).read_text()
     assert_whole(tmp_path / "out", 1)
 
 

@@ -17,7 +17,11 @@ def comparison(metric, labels, positive=None):
 
 def model(outputs):
     return SimpleNamespace(
-        outputs=outputs, predicted=outputs.argmax(axis=2), runs=outputs, thresholds=lambda *_: []
+        tested=np.arange(outputs.shape[1]),
+        outputs=outputs,
+        predicted=outputs.argmax(axis=2),
+        runs=outputs,
+        thresholds=lambda *_: [],
     )
 
 

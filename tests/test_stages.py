@@ -4,8 +4,18 @@ from functools import partial
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
-from samples import QUICK, assert_whole, inline_search, predictions_of, runs_of, study_of, toy
+from samples import (
+    QUICK,
+    assert_whole,
+    inline_search,
+    people,
+    predictions_of,
+    runs_of,
+    study_of,
+    toy,
+)
 
 from gnnboost.boosting import Ensemble
 from gnnboost.tuning import TrainingError
@@ -95,6 +105,41 @@ def test_a_trial_that_is_behind_is_stopped_only_by_a_pruner(tmp_path, pruner, pr
     result = inline_search(toy("regression"), tmp_path, **settings, **options)
     assert result.trials["pruned"] == pruned
     assert len(study_of(tmp_path).trials[1].intermediate_values) == 3 - pruned
+
+
+def test_a_sampler_and_a_pruner_may_be_instances_and_mlflow_shows_the_result(tmp_path):
+    sampler = optuna.samplers.PartialFixedSampler(
+        {"dropout": 0.125}, optuna.samplers.RandomSampler(0)
+    )
+
+    class SecondOnly(optuna.pruners.BasePruner):
+        def prune(self, study, trial):
+            return trial.number == 1
+
+    tables, same = people(), {**QUICK, "rounds": 2, "start": [], "refit": False}
+    same |= {"sampler": sampler, "pruner": SecondOnly(), "blend": 2}
+    inline_search(tables, tmp_path, **same, trials=1)
+    result = inline_search(tables, tmp_path, **same, trials=4)
+    assert {trial.params["dropout"] for trial in study_of(tmp_path).trials} == {0.125}
+
+    (parent,), trials, finals = (
+        runs_of(tmp_path, kind)[1] for kind in ("search", "trial", "final")
+    )
+    weights = {each["trial"]: each["weight"] for each in result.blend}
+    for number, run in enumerate(trials):
+        name, weight = run.info.run_name, run.data.tags.get("gnnboost.blend_weight")
+        assert ("pruned" in name, "best trial" in name) == (
+            number == 1,
+            number == result.best_trial,
+        )
+        assert float(weight or 0) == pytest.approx(weights.get(number, 0), abs=1e-3)
+        assert (name in parent.data.tags["mlflow.note.content"]) >= (number in weights)
+    assert [run.info.run_name for run in finals] == ["blend (superseded)", "constant", "blend"]
+    shown = pd.read_csv(
+        next(tmp_path.glob(f"*/{finals[-1].info.run_id}/*/*.csv")), dtype=str, keep_default_na=False
+    )
+    assert list(shown.label) == list(tables[0].set_index("id").label[shown.id])
+    assert (shown.label == shown.prediction).mean() == result.test
 
 
 def test_importances_are_optunas_own(tmp_path):

@@ -11,8 +11,10 @@ from ..data import InputError
 from ..data.catalogue import spelling
 from ..data.errors import suggestion, validated
 from ..store.launch import launch
+from ..store.tracking import check_stores
 from .execution.base import Executor
 from .execution.resources import check_local_request
+from .execution.starting import starting
 from .grid import Cells, Grid
 from .options import ExperimentOptions, Request, keywords, read_file
 from .progress import Listener
@@ -136,11 +138,12 @@ def experiment(
 
     used = {settings.architecture for entry in entries for settings in entry.roles.values()}
     learners = sorted(each for each in used if ":" in each)
-    with launch(out, "experiment", NEUTRAL, options.report, options.tracking_uri) as launched:
-        if executor is None:
-            from .execution.tune import RayTune
-
-            executor = RayTune(options, learners, listener)
+    check_stores(options.tracking_uri)
+    with (
+        starting(executor, options, learners, listener) as get_executor,
+        launch(out, "experiment", NEUTRAL, options.report, options.tracking_uri) as launched,
+    ):
+        executor = get_executor()
         context = Context(launched, datasets, listener, executor.clock)
         finals = Finals(context, range(options.seed, options.seed + options.seeds))
         finals.entries = len(entries)

@@ -55,6 +55,9 @@ def keep_ray_private(stack: ExitStack) -> None:
     tokens.reset_cache()
     stack.callback(tokens.reset_cache)
     stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+    # One machine needs no dashboard, autoscaler or forwarding of logs, and each is slow to start.
+    for process in ("api_server", "monitor", "log_monitor"):
+        stack.enter_context(mock.patch(f"ray._private.node.Node.start_{process}"))
     if sys.platform == "linux":  # where Ray's processes die with ours, whatever their group
         # A SIGTERM to our whole group would end them first, and we would wait for them in vain.
         apart = partial(subprocess.Popen, process_group=0)

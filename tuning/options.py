@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from ..data import DataOptions, Dataset, InputError, load
 from ..data.errors import suggestion, validated
 from ..data.options import _option as option
+from ..data.splits import ALL
 from ..store.folder import StudyFolder
 from .progress import Listener, Progress
 
@@ -125,6 +126,12 @@ class Request(Generic[Options]):
             if name not in known:
                 raise InputError(f"There is no setting '{name}'. {suggestion(name, known)}")
         return cls(validated(kind, options), reading, given)
+
+    @property
+    def all_splits(self) -> bool:
+        if (asked := self.reading.get("split") == ALL) and getattr(self.options, "folds", None):
+            raise InputError("--split all and --folds each make several splits. Give one of them.")
+        return bool(asked)
 
     def load(self, data: object, out: str | os.PathLike[str], listener: Listener) -> Dataset:
         """Read data by the rules of the study in `out`, and say what was changed or left out."""

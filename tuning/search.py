@@ -6,14 +6,15 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, dataclass
-from functools import partial
 from statistics import mean
 from time import time as now
 from typing import Any
 
 import yaml
+from optuna.pruners import BasePruner
+from optuna.samplers import BaseSampler
 
 from ..boosting import ResolvedSettings
 from ..data import Dataset, InputError
@@ -24,9 +25,11 @@ from ..data.loading import Source
 from ..data.summaries import summaries_of
 from ..store.candidates import Candidates
 from ..store.launch import Launch, Result, launch
-from ..store.trials import open_trials
+from ..store.tracking import check_stores
+from ..store.trials import TrialStore, open_trials
 from .execution.base import Executor
 from .execution.resources import check_local_request
+from .execution.starting import starting
 from .options import USUAL_SEEDS, Objective, Pruner, Request, Sampler, SearchOptions, keywords
 from .progress import Listener, Progress
 from .publishing import NEUTRAL
@@ -42,6 +45,7 @@ from .stages.flow import FINAL, TUNING
 from .stages.interim import Interim
 from .stages.plan import SearchStages
 from .stages.pool import Pool
+from .stages.splits import OtherSplits, means, scores_of, spread
 from .stages.timetable import Timetable
 from .stages.trial import Search
 
@@ -60,6 +64,9 @@ class SearchResult:
         best: The best single trial's settings, which `train` and `Ensemble` take as keywords.
         validation: The blend's validation score, which flatters it, since it was chosen by that.
         test: The blend's test score, before any refit.
+        test_std: With `split="all"`, its standard deviation over the splits; else None.
+        splits: With `split="all"`, the blend's `validation` and `test` score on each split. The
+            two scores above are then their means.
         blend: The trials in the saved model, each with its `weight`, heaviest first.
         refitted: Whether the saved model then learned from all labels.
         trials: How many trials were `complete`, `pruned`, `failed` and `interrupted`.
@@ -82,6 +89,8 @@ class SearchResult:
     best: dict[str, Any]
     validation: float
     test: float
+    test_std: float | None
+    splits: list[dict[str, float]]
     blend: list[dict[str, Any]]
     refitted: bool
     trials: dict[str, int]
@@ -104,8 +113,8 @@ def search(
     *,
     trials: int | None = None,
     time: float | str | None = None,
-    sampler: Sampler = "tpe",
-    pruner: Pruner = "median",
+    sampler: Sampler | BaseSampler = "tpe",
+    pruner: Pruner | BasePruner = "median",
     objective: Objective = "score",
     start: Sequence[Mapping[str, Any]] | None = None,
     trial_seeds: int = 1,
@@ -135,8 +144,8 @@ def search(
         out: The folder for the study, the saved model and the report.
         trials: Trials in all, over every launch. By default 30, or no limit if `time` is given.
         time: Time for the whole search over every launch, in seconds or as "90s" or "1h30m".
-        sampler: The Optuna sampler that proposes trials.
-        pruner: The Optuna pruner that stops trials that are behind.
+        sampler: The Optuna sampler that proposes trials, by name or as an instance.
+        pruner: The Optuna pruner that stops trials that are behind, by name or as an instance.
         objective: "score-and-cost" also minimises training seconds, and does not prune.
         start: Points to try first, in place of the default ones. What a point leaves out is drawn.
         trial_seeds: Seeds that each trial averages.
@@ -173,54 +182,77 @@ def search(
         >>> print(result.test, *result.verdict, sep="\\n")
         >>> predict(result.out, "demo")
     """
-    request = Request.of(SearchOptions, keywords(SearchOptions, locals()))
+    named = keywords(SearchOptions, locals())
+    own = {
+        n: named.pop(n) for n, v in list(named.items()) if isinstance(v, BaseSampler | BasePruner)
+    }
+    request = Request.of(SearchOptions, named)
     options, listener = request.options, progress or (lambda _: None)
-    Space(given := json.loads(json.dumps(request.settings)))
+    learners = Space(given := json.loads(json.dumps(request.settings))).learners
     check_local_request(options)
+    check_stores(tracking_uri, storage)
     clock = executor.clock if executor else now
-    started, before_reading = started or clock(), clock()
-    with _warning_if_late(options.time, listener):
-        dataset = request.load(data, out, listener)
-        tuned = search_folds(dataset, options.folds, options.seed) if options.folds else dataset
-        datasets, traits = {TUNING: tuned, FINAL: dataset}, Traits(dataset)
-        defaults = stretched(default_space(traits, options.time, given), options.start or [])
-        if _checked_space(defaults | given, dataset, options).summarises:
+    began = started or clock()
+    with ExitStack() as stack:
+        with _warning_if_late(options.time, listener):
+            reading = -clock()
+            dataset = request.load(data, out, listener)
+            others = dataset.splits[1:] if request.all_splits else ()
+            dataset = dataset.with_split(dataset.split)
+            folds, traits = options.folds, Traits(dataset)
+            tuned = search_folds(dataset, folds, options.seed) if folds else dataset
+            defaults = stretched(default_space(traits, options.time, given), options.start or [])
+            summarises = _checked_space(defaults | given, dataset, options).summarises
+            reading += clock()
+        get_executor = stack.enter_context(starting(executor, options, learners, listener))
+        if summarises:
+            reading -= clock()
             summaries_of(dataset)  # once, for all workers
-    opening = started + clock() - before_reading
+            reading += clock()
+        held = launch(out, "search", NEUTRAL, options.report, tracking_uri, storage)
+        space = _claim(launched := stack.enter_context(held), tuned, defaults, given, options)
+        store = stack.enter_context(_opened_study(launched, space, dataset, options, own))
+        if (starts := options.start) is None and not store.records():
+            starts = default_starts(traits, defaults["rounds"]["high"])
+        for params in filter(None, map(space.drawn_part, starts or [])):
+            store.enqueue(params, once=True)
 
-    with launch(out, "search", NEUTRAL, options.report, tracking_uri, storage) as launched:
-        space = _claim(launched, tuned, defaults, given, options)
-        if executor is None:
-            from .execution.tune import RayTune
+        finished = {trial.number for trial in store.records() if trial.finished}
+        pool = Pool(Candidates(launched.folder.candidates), tuned, options.blend, finished)
+        runner, standing = get_executor(), policy.begin(options, dataset.scorer.gain)
+        limit, origin = options.time or math.inf, began - store.seconds
+        timetable = Timetable(limit, origin, clock, lambda: runner.workers)
+        context = launched, {TUNING: tuned, FINAL: dataset}, listener, clock
+        interim = Interim(launched, timetable)
+        shared = Search(*context, store, space, options, standing, pool, timetable, interim, others)
+        return _run(shared, runner, opening=began + reading)
 
-            executor = RayTune(options, space.learners, listener)
-        maximised = {dataset.metric: dataset.scorer.maximise}
-        maximised |= {"seconds": False} if options.objective == "score-and-cost" else {}
-        choosers = make_pruner(options, space.most_rounds), partial(make_sampler, options)
-        with open_trials(launched, maximised, *choosers) as store:
-            if (starts := options.start) is None and not store.records():
-                starts = default_starts(traits, defaults["rounds"]["high"])
-            for params in filter(None, map(space.drawn_part, starts or [])):
-                store.enqueue(params, once=True)
-            standing = policy.begin(options, dataset.scorer.gain)
-            finished = {trial.number for trial in store.records() if trial.finished}
-            pool = Pool(Candidates(launched.folder.candidates), tuned, options.blend, finished)
-            limit, origin = options.time or math.inf, started - store.seconds
-            timetable = Timetable(limit, origin, clock, lambda: executor.workers)
-            context, interim = (launched, datasets, listener, clock), Interim(launched, timetable)
-            shared = Search(*context, store, space, options, standing, pool, timetable, interim)
-            first = options.seed + _FRESH_SEEDS
-            count = USUAL_SEEDS if options.seeds is None else options.seeds
-            finals = Finals(shared, range(first, first + count))
-            try:
-                executor.run(SearchStages(shared, finals, opening), datasets)
-                result = _conclude(shared, finals)
-            except KeyboardInterrupt:
-                interim.save()
-                store.seconds = timetable.spent()
-                raise
-            store.seconds = timetable.spent()
-            return result
+
+def _run(search: Search, executor: Executor, opening: float) -> SearchResult:
+    options, first = search.options, search.options.seed + _FRESH_SEEDS
+    count = USUAL_SEEDS if options.seeds is None else options.seeds
+    finals = Finals(search, range(first, first + count))
+    try:
+        executor.run(SearchStages(search, finals, opening), search.datasets)
+        result = _conclude(search, finals)
+    except KeyboardInterrupt:
+        search.interim.save()
+        search.store.seconds = search.timetable.spent()
+        raise
+    search.store.seconds = search.timetable.spent()
+    return result
+
+
+def _opened_study(
+    launched: Launch, space: Space, dataset: Dataset, options: SearchOptions, own: dict[str, Any]
+) -> AbstractContextManager[TrialStore]:
+    """`own` has the sampler and the pruner that were given as instances."""
+    maximised = {dataset.metric: dataset.scorer.maximise}
+    maximised |= {"seconds": False} if options.objective == "score-and-cost" else {}
+    pruner = own.get("pruner") or make_pruner(options, space.most_rounds)
+    return open_trials(
+        launched, maximised, pruner, lambda done: own.get("sampler") or make_sampler(options, done)
+    )
 
 
 @contextmanager
@@ -272,12 +304,18 @@ def _claim(
 
 def _conclude(search: Search, finals: Finals) -> SearchResult:
     options, dataset, winner = search.options, search.datasets[FINAL], search.winner()
-    (blend := Blend(search)).log(finals, finals.level())
+    blend, others = Blend(search), OtherSplits(search).scores()
+    splits = [scores_of(blend.fit(), dataset), *others] if others else []
+    blend.log(finals, finals.level(), splits)
     finals.add_constant(FINAL)
-    best, scores = ResolvedSettings.of(winner.settings), finals.scores("blend")
+    best, scores = ResolvedSettings.of(winner.settings), means(splits or [finals.scores("blend")])
     against = {r: mean(finals.values(r)) for r in CONTROLS if (FINAL, "", r) in finals.runs}
     logged = scores | {f"test_{role}": score for role, score in against.items()}
-    result = Result(dataset.metric, best.in_effect(), *(each.files() for each in blend.models()))
+    model, *scored = (each.files() for each in blend.models())
+    before_refit = scored[0] if scored else {}
+    result = Result(
+        dataset.metric, best.in_effect(), model, before_refit, winner.number, blend.weights
+    )
     findings = finals.publish(logged | search.store.importances(), result, options.report)
     front = [] if options.objective == "score" else search.store.front()
     columns = "trial", "validation", "seconds", "settings"
@@ -288,6 +326,8 @@ def _conclude(search: Search, finals: Finals) -> SearchResult:
         best=best.in_effect(),
         validation=scores["validation"],
         test=scores["test"],
+        test_std=spread(splits),
+        splits=splits,
         blend=blend.members(),
         refitted=bool(blend.refitted),
         trials={name: outcomes[name] for name in ("complete", "pruned", "failed", "interrupted")},

@@ -18,6 +18,7 @@ from .progress import Listener, Progress
 from .publishing import NEUTRAL, staged_model
 from .stages.finals import Entry, Finals, Seeds
 from .stages.flow import FINAL, Context
+from .stages.splits import means, split_scores, spread
 
 _ROLE = "model"
 
@@ -31,7 +32,9 @@ class TrainResult:
         positive: Of two classes, the one that is looked for; else None.
         validation: The validation score.
         test: The test score.
-        test_std: Its standard deviation over the seeds, or None with one seed.
+        test_std: Its standard deviation over the seeds, or None with one seed. With
+            `split="all"`, over the splits.
+        splits: With `split="all"`, the `validation` and `test` score on each split.
         constant: The test score of the best constant prediction.
         fit_seconds: The training time of all seeds and folds together.
         epochs: The epochs of all their learners together.
@@ -51,6 +54,7 @@ class TrainResult:
     validation: float
     test: float
     test_std: float | None
+    splits: list[dict[str, float]]
     constant: float
     fit_seconds: float
     epochs: int
@@ -106,6 +110,7 @@ def train(
             raise InputError(f"train takes one value for {name}. To try several, use search.")
     given = Settings.of(request.settings)
     choose_device(options.device)
+    all_splits = request.all_splits
     dataset = request.load(data, out, listener)
     (resolved := given.for_dataset(dataset)).require_room(dataset)
     if options.folds:
@@ -123,12 +128,23 @@ def train(
         model = staged_model(launched, resolved, dataset)
         result = Result(dataset.metric, resolved.in_effect(), model)
         findings = finals.publish(scores := finals.scores(_ROLE), result, options.report)
+        splits = [
+            means(
+                [
+                    split_scores(launched.tracker, dataset, {run: 1}, fold)
+                    for run in finals.runs[FINAL, "", _ROLE]
+                ]
+            )
+            for fold in range(len(dataset.splits) * all_splits)
+        ]
+        over_seeds = stdev(finals.values(_ROLE)) if options.seeds > 1 else None
         return TrainResult(
             metric=dataset.metric,
             positive=dataset.labels.positive,
             validation=scores["validation"],
             test=scores["test"],
-            test_std=stdev(finals.values(_ROLE)) if options.seeds > 1 else None,
+            test_std=spread(splits) if all_splits else over_seeds,
+            splits=splits,
             constant=finals.values("constant")[0],
             fit_seconds=sum(finals.values(_ROLE, "seconds")),
             epochs=int(sum(finals.values(_ROLE, "epochs"))),

@@ -1,6 +1,7 @@
 """Starts a private Ray on this machine, or joins a cluster."""
 
 import logging
+import math
 import os
 import secrets
 import site
@@ -18,7 +19,7 @@ import yaml
 from ...data import InputError
 from ...data.limits import machine_memory
 from ...models.classes import unimportable
-from ...store.process import environment, log_level
+from ...store.process import environment, log_level, signals_deferred
 from .. import internals
 from .resources import Machines, this_machine
 
@@ -35,21 +36,27 @@ _BOOTSTRAP_FILE = "ray_bootstrap_config.yaml"
 
 
 @contextmanager
-def connected(address: str, learners: Sequence[str]) -> Iterator[None]:
-    """Ray for the length of the block. One that the caller has started is used and left running."""
+def connected(
+    address: str, learners: Sequence[str], concurrency: int | None = None, cpus_each: float = 1
+) -> Iterator[None]:
+    """Ray for the length of the block. One that the caller has started is used and left running.
+
+    A private one gets only the cores that trials can use, and its workers start importing at once.
+    """
     with environment(_QUIET), ExitStack() as stack:
         if not ray.is_initialized():
             stack.enter_context(internals.ray_as_a_guest())
             stack.enter_context(log_level("ray", logging.ERROR))
             stack.callback(ray.shutdown)
-            if address == "local":
-                _start_private(stack)
-            else:
-                _join(address, learners)
+            with signals_deferred():  # a Ray that is half started cannot be stopped
+                if address == "local":
+                    _start_private(stack, concurrency, cpus_each)
+                else:
+                    _join(address, learners)
         yield
 
 
-def _start_private(stack: ExitStack) -> None:
+def _start_private(stack: ExitStack, concurrency: int | None, cpus_each: float) -> None:
     """A Ray that listens on loopback alone, contacts nothing, and writes nothing into the home."""
     home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gnnboost-home-")))
     # Without this file in its home, a starting head asks three cloud metadata services who it is.
@@ -62,6 +69,8 @@ def _start_private(stack: ExitStack) -> None:
         "HOME": str(home),
         USERS_HOME: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_preload_python_modules": f"{__package__}.preload",
+        "OMP_NUM_THREADS": os.getenv("OMP_NUM_THREADS") or str(max(int(cpus_each), 1)),
         "PYTHONPATH": os.pathsep.join(path or str(Path.cwd()) for path in sys.path),
     }
     if len(os.fsencode(os.getenv("RAY_TMPDIR") or os.getenv("TMPDIR") or "")) > _LONGEST_TEMP_PATH:
@@ -71,8 +80,9 @@ def _start_private(stack: ExitStack) -> None:
     memory = min(int(0.3 * machine_memory()), 10**10) if limited else None
     start = partial(_init, "local", include_dashboard=False, object_store_memory=memory)
     machine = this_machine()
+    cpus = min(machine.cpus, (concurrency or math.inf) * cpus_each)
     with environment(inherited):
-        start(num_cpus=int(machine.cpus), num_gpus=int(machine.gpus))
+        start(num_cpus=math.ceil(cpus), num_gpus=int(machine.gpus))
 
 
 def _join(address: str, learners: Sequence[str]) -> None:

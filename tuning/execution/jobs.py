@@ -63,6 +63,7 @@ class Report:
     models: list[Saved] = field(default_factory=list)  # for each fit, with this round's weights
     tags: dict[str, str] = field(default_factory=dict)
     took: float = 0.0  # by the executor's clock, since the job began
+    printed: str = ""  # so far, in a worker whose output nobody sees
     confirmed: bool = False  # whether it repeats the last round, with the confirming seeds too
 
     @property
@@ -90,6 +91,7 @@ class Failure:
     reason: str
     details: str = ""
     out_of_time: bool = False
+    printed: str = ""
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":

@@ -45,7 +45,7 @@ class _Abort(BaseException):
 class RayTune:
     """Hands Tune a stage's tasks, as many as the cluster has room for, and routes the replies.
 
-    `learners` are the users' own, whose code the workers need.
+    Ray must be running. `learners` are the users' own, whose code the workers need.
     """
 
     clock = staticmethod(time.time)
@@ -58,9 +58,9 @@ class RayTune:
         self.slots, self._looked, self._waiting, self._warned = 0, 0.0, False, False
 
     def run(self, stage: Stage, datasets: Mapping[str, Dataset]) -> None:
-        address, self.stage = self.options.address, stage
-        with signals_deferred() as self.signals, cluster.connected(address, self.learners):
-            self.possible = cluster.possible_machines(address)
+        self.stage = stage
+        with signals_deferred() as self.signals:
+            self.possible = cluster.possible_machines(self.options.address)
             self.share = choose_share(self.options, cluster.running_machines() + self.possible)
             stored = {dataset: ray.put(dataset) for dataset in set(datasets.values())}
             with log_level("ray.tune", logging.CRITICAL), environment(_TUNE_SWITCHES):

@@ -1,8 +1,10 @@
 """The Ray Tune trainable: one whole ensemble, reported round by round."""
 
 import gc
+import io
 import os
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +19,7 @@ from .jobs import Failure, run_job
 from .resources import Share
 
 PARCEL = "gnnboost.parcel"  # in a config, the job less its settings; in a result, all the report
+_MOST_PRINTED = 100_000
 _datasets: dict[Any, Dataset] = {}  # the last one, which a reused worker is likely to need again
 
 
@@ -36,14 +39,27 @@ def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) ->
     job = replace(config[PARCEL].content, settings=settings)
     os.environ["HOME"] = os.environ.get(USERS_HOME) or os.environ.get("HOME", "")
     claim_process()
+    printed = _Tail()
     try:
-        device = _claim(share)
-        for report in run_job(job, _dataset(datasets[job.dataset]), device, time.time):
-            report.tags["ray.node"] = ray.get_runtime_context().get_node_id()
-            tune.report({**report.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
+        with redirect_stdout(printed), redirect_stderr(printed):
+            device = _claim(share)
+            for report in run_job(job, _dataset(datasets[job.dataset]), device, time.time):
+                report.tags["ray.node"] = ray.get_runtime_context().get_node_id()
+                report.printed = printed.text
+                tune.report({**report.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
     except Exception as error:
-        failure = Failure.of(error)
+        failure = replace(Failure.of(error), printed=printed.text)
         tune.report({"failure": failure.reason, PARCEL: Parcel(failure)})
+
+
+class _Tail(io.StringIO):
+    """Keeps the end of what is written to it."""
+
+    text = ""
+
+    def write(self, text: str) -> int:
+        self.text = (self.text + text)[-_MOST_PRINTED:]
+        return len(text)
 
 
 def _dataset(reference: Any) -> Dataset:

@@ -17,6 +17,7 @@ from ..progress import Progress
 from .costs import refit_growth, wants_refit
 from .finals import Finals
 from .flow import FINAL, TUNING
+from .splits import Scores
 from .trial import Search
 
 # A refitted member holds out one fold to stop and calibrate by, of about so many items.
@@ -128,18 +129,22 @@ class Blend:
             for number, weight in self.weights.items()
         ]
 
-    def log(self, finals: Finals, missing: str) -> None:
-        """As a final run, so that the analysis can set it beside the controls, or say why not."""
+    def fit(self) -> Fit:
         pool, split = self.pool, self.dataset.split
-        validation, test = (pool.outputs(self.weights, part) for part in (VALIDATION, TEST))
+        outputs = np.concatenate([pool.outputs(self.weights, part) for part in (VALIDATION, TEST)])
+        scored = Split(split.train, pool.validated, split.test)
+        return Fit(self.search.options.seed, 0, scored, outputs)
+
+    def log(self, finals: Finals, missing: str, splits: list[Scores]) -> None:
+        """As a final run, so that the analysis can set it beside the controls, or say why not."""
+        pool, fit = self.pool, self.fit()
         params = {
             "members": " ".join(f"{n}:{weight:.4g}" for n, weight in self.weights.items()),
             "refitted": len(self.refitted) if self.refits else "no",
             "missing": missing,
-            "outputs": digest(validation),
+            "splits": " ".join(str(each[TEST]) for each in splits),
+            "outputs": digest(fit.outputs),
         }
-        scored = Split(split.train, pool.validated, split.test)
-        fit = Fit(self.search.options.seed, 0, scored, np.concatenate([validation, test]))
         seconds = sum(pool.trials[number].seconds for number in self.weights)
         finals.add_untrained(FINAL, "blend", [fit], params, seconds)
 

@@ -28,6 +28,8 @@ def costs_of(search: Search) -> Costs:
     refits = [
         pool.trials[n].seconds * refit_growth(search) for n in members if n not in pool.refits
     ]
+    for number in pool.weights(winner.number) if search.other_splits else ():
+        refits += [pool.trials[number].seconds] * len(search.other_splits)
     kept, dataset = pool.trials[winner.number], search.datasets[FINAL]
     own, part = kept.seconds / kept.fits, pool.round_seconds / kept.fits
     unboosted = controls.is_unboosted(ResolvedSettings.of(winner.settings), dataset)

@@ -12,6 +12,7 @@ from .controls import ControlTrials
 from .costs import costs_of
 from .finals import Entry, Finals, Seeds
 from .flow import FINAL, InTurn, Together, When
+from .splits import OtherSplits
 from .timetable import all_seeds_seconds
 from .trial import Search
 from .trials import Trials
@@ -31,7 +32,8 @@ class SearchStages(Together):
         restored = When(lambda: trials.finished, lambda: restoring(search))
         refit = When(lambda: restored.finished, lambda: Blend(search).refitting())
         seeds = When(lambda: restored.finished, lambda: _final_stages(search, finals))
-        super().__init__(trials, restored, refit, *[seeds] * bool(finals.seeds))
+        others = When(lambda: restored.finished, lambda: OtherSplits(search))
+        super().__init__(trials, restored, refit, others, *[seeds] * bool(finals.seeds))
         self.search, self._saved = search, -math.inf
 
     def next_task(self) -> Task | None:

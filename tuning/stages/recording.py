@@ -7,7 +7,7 @@ import numpy as np
 
 from ...boosting.saving import Saved
 from ...data import Dataset
-from ...store.records import PREDICTIONS, Fit, Tag, encode_predictions
+from ...store.records import TEST, VALIDATION, Fit, Tag, prediction_files
 from ...store.runs import Run
 from ...store.tracker import Tracker
 from ..execution.jobs import Failure, Job, Report
@@ -29,6 +29,7 @@ class RecordedTask:
         if self.models and report.rounds == self.job.settings["rounds"]:
             self.context.launch.stage_model(self.models[0].files())
         for run in list(self.runs):
+            run.printed = report.printed
             more = report.rounds < int(run.params["rounds"])
             self.context.tracker.log_round(run, report.rounds, report.metrics, more=more)
             if not more:
@@ -53,10 +54,12 @@ def complete(
     if run.kind == "final":  # so that no trial has a test score
         scores = [fit.test_score(dataset) for fit in fits]
         tracker.add_metrics(run, {"test": float(np.mean(scores))})
-    tracker.end(run, "complete", tags, {PREDICTIONS: encode_predictions(dataset, fits)})
+    files = prediction_files(dataset, fits, TEST if run.kind == "final" else VALIDATION)
+    tracker.end(run, "complete", tags, files)
 
 
 def fail(tracker: Tracker, run: Run, failure: Failure) -> None:
+    run.printed = failure.printed or run.printed
     files = {"error.txt": failure.details.encode()} if failure.details else {}
     outcome = "interrupted" if failure.out_of_time else "failed"
     tracker.end(run, outcome, {Tag.REASON: failure.reason[:2000]}, files)
@@ -64,4 +67,5 @@ def fail(tracker: Tracker, run: Run, failure: Failure) -> None:
 
 def fits_of(job: Job, dataset: Dataset, report: Report) -> list[Fit]:
     pairs = zip(job.fits(dataset), report.outputs, strict=True)
-    return [Fit(seed, fold, dataset.splits[fold], outputs) for (seed, fold), outputs in pairs]
+    splits = job.splits or dataset.splits
+    return [Fit(seed, fold, splits[fold], outputs) for (seed, fold), outputs in pairs]

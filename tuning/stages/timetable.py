@@ -10,6 +10,7 @@ from ..execution.jobs import Clock
 _LEARNER, _TRIAL, _REFIT = 1 / 6, 1 / 4, 0.35
 _ALL_SEEDS, _SOME_SEEDS = 1 / 3, 0.1
 _GRACE = 0.04  # for a job to end by itself, before it is abandoned
+_RELIANCE = 0.03  # for finding the columns that the model relies on
 _SLACK = 1.15  # on an estimate
 # Stopping the workers and writing the report, against importing and starting them.
 _CLOSING_OVER_OPENING = 0.5
@@ -83,6 +84,8 @@ class Timetable:
     def opened(self, seconds: float) -> None:
         """Start-up took so long, reading aside, which tells how fast this machine is."""
         self.closing["report"] = _CLOSING_OVER_OPENING * seconds
+        if self.binds:
+            self.closing["reliance"] = _RELIANCE * self.limit
 
     def spent(self) -> float:
         return self.clock() - self.origin

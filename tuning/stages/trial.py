@@ -7,9 +7,10 @@ from functools import partial
 
 from ...boosting import Settings
 from ...boosting.saving import Saved
+from ...data import Split
 from ...data.errors import TrainingError
 from ...store.keys import trial_key
-from ...store.records import PREDICTIONS, Tag, encode_predictions
+from ...store.records import VALIDATION, Tag, prediction_files
 from ...store.runs import Run
 from ...store.trials import TrialRecord, TrialStore
 from ..execution.jobs import Failure, Job, Limits, Report
@@ -35,6 +36,7 @@ class Search(Context):
     pool: Pool
     timetable: Timetable
     interim: Interim
+    other_splits: tuple[Split, ...]  # of the data's own, which the blend is also scored on
 
     def winner(self) -> TrialRecord:
         if self.standing.best is None:
@@ -91,6 +93,7 @@ class Trial:
         return self.tracker.start(self.tracker.plan(name, self.dataset, settings.in_effect(), tags))
 
     def on_report(self, report: Report) -> bool:
+        self.run.printed = report.printed
         if report.confirmed:
             self._finish_confirmed(report)
             return False
@@ -153,6 +156,6 @@ class Trial:
         # Kept before the stores are told, so that a finished trial always has its model.
         self.search.pool.add(self.number, self.job, self.latest, self.models)
         fits = fits_of(self.job, self.dataset, report)
-        files = {PREDICTIONS: encode_predictions(self.dataset, fits)}
+        files = prediction_files(self.dataset, fits, VALIDATION)
         self.tracker.end(self.run, outcome, {**report.tags, Tag.REASON: reason}, files)
         self.ended(self.store.tell(self.number, self.run))
