@@ -83,6 +83,13 @@ def test_direction_is_settled_in_training():
         load("demo", directed=True)
 
 
+def test_a_few_pairs_that_are_repeated_either_way_round_are_accidents():
+    nodes, edges = people()
+    twice = pd.concat([edges, edges[:2], edges[2:5].set_axis(["target", "source"], axis=1)])
+    assert load((nodes, twice)).fingerprint == load((nodes, edges)).fingerprint
+    assert load((nodes, twice.assign(amount=np.arange(125) / 2))).edges.directed
+
+
 def test_a_missing_end_becomes_a_node_but_a_wrong_id_column_is_refused():
     accounts, payments = bank()
     model = Ensemble(rounds=1, epochs=1).fit((accounts, payments))
