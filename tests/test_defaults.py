@@ -1,19 +1,24 @@
 """The default space, its starting points, and the measures and inputs that they rest on."""
 
 from dataclasses import replace
+from functools import partial
 
 import networkx as nx
 import numpy as np
+import optuna
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from samples import TASKS, toy
+from samples import SMILES, TASKS, toy
 
 from gnnboost.boosting import Ensemble
+from gnnboost.boosting.learners import kind_of
 from gnnboost.data import load
 from gnnboost.data.homophily import homophily
 from gnnboost.data.ramps import quantile_knots, ramps
+from gnnboost.tuning.internals import suggest
 from gnnboost.tuning.space.defaults import default_space, stretched
 from gnnboost.tuning.space.space import Space
 from gnnboost.tuning.space.starts import default_starts
@@ -25,7 +30,7 @@ def assert_starts_lie_in_the_space(dataset):
     space = Space(entries)
     space.check(dataset, here=True)
     assert {"rounds", "dropout", "cheb_order", "width"} <= space.distributions.keys()
-    for point in default_starts(Traits(dataset), entries["rounds"]["high"]):
+    for point in default_starts(Traits(dataset)):
         held = space.drawn_part(point)
         yield space.draw(lambda name, _, held=held: held[name])  # raises if any is left to chance
 
@@ -50,11 +55,37 @@ def test_the_space_follows_homophily_and_labels_but_no_name(shared, file, smooth
     assert len(list(assert_starts_lie_in_the_space(dataset))) >= 4
 
 
-def test_a_short_time_means_fewer_epochs_and_rounds_and_given_epochs_keep_early_stopping():
-    long, short = (default_space(Traits(toy("graphs")), seconds) for seconds in (600, 0.5))
-    assert short["epochs"] < long["epochs"]
-    assert short["rounds"]["high"] < long["rounds"]["high"]
-    assert "patience" not in default_space(Traits(toy("graphs")), given=["epochs"])
+def test_given_epochs_keep_early_stopping():
+    assert "patience" not in default_space(Traits(toy("graphs")), given={"epochs": 5})
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_first_starts_hold_every_kind_and_each_kind_gets_its_own_rounds(task):
+    starts = list(assert_starts_lie_in_the_space(toy(task)))
+    kinds = {kind_of(name).name for each in starts[:3] for name in each.architectures}
+    assert {"network", "trees", "kernel"} <= kinds
+    assert len({each.model_dump_json() for each in starts}) == len(starts)
+    for each in starts:
+        if each.booster == "alternating" or each.architecture in ("trees", "kernel"):
+            assert each.rounds == len(each.architectures)
+
+
+@pytest.mark.parametrize(
+    "given", [{"architecture": "gcn"}, {"architecture": "trees"}, {"booster": "samme-r"}]
+)
+def test_a_user_who_chooses_the_learner_or_booster_gets_no_other_kind(given):
+    traits = Traits(toy("nodes"))
+    space = Space(default_space(traits, given=given) | given)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    drawn = [space.draw(partial(suggest, study.ask())) for _ in range(30)]
+    kinds = {kind_of(name).name for each in drawn for name in each.architectures}
+    assert kinds == {"trees" if "trees" in given.values() else "network"}
+    assert (max(each.rounds for each in drawn) == 1) == (kinds == {"trees"})
+
+
+def test_a_search_too_short_to_describe_its_molecules_keeps_to_networks():
+    traits = Traits(load(pd.DataFrame({"smiles": SMILES, "y": np.arange(len(SMILES)) / 7})))
+    assert [Space(default_space(traits, time)).summarises for time in (0.1, 10)] == [False, True]
 
 
 def test_default_ranges_reach_a_users_starting_point():

@@ -29,7 +29,10 @@ def test_the_default_space_and_its_conditions():
     space, study = Space(default_space(Traits(toy("nodes")))), optuna.create_study()
     for _ in range(30):
         settings = space.draw(partial(suggest, trial := study.ask()))
-        assert {"rounds", "dropout", "edge_dropout", "width"} <= trial.params.keys()
+        network = settings.architecture not in ("trees", "kernel")
+        assert ({"dropout", "edge_dropout", "width"} <= trial.params.keys()) == network
+        assert ("rounds" in trial.params) == (network and settings.booster != "alternating")
+        assert ("tree_rate" in trial.params) == ("trees" in settings.architectures)
         assert ("cheb_order" in trial.params) == (settings.architecture == "cheb")
         assert ("shrinkage" in trial.params) == (settings.booster != "independent")
 
@@ -151,7 +154,7 @@ def test_importances_are_optunas_own(tmp_path):
 
 
 def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(tmp_path):
-    options = {**QUICK, "trials": 2, "layers": 3}
+    options = {**QUICK, "trials": 2, "layers": 3, "architecture": ["cheb", "gcn"]}
     with pytest.raises(TrainingError, match=r"4 trials in a row failed.*diverged"):
         inline_search(toy("nodes"), tmp_path, **options, learning_rate=1e12)
     start = [{"learning_rate": 1e12}, {"learning_rate": 0.01}]

@@ -212,9 +212,9 @@ def search(
         held = launch(out, "search", NEUTRAL, options.report, tracking_uri, storage)
         space = _claim(launched := stack.enter_context(held), tuned, defaults, given, options)
         store = stack.enter_context(_opened_study(launched, space, dataset, options, own))
-        if (starts := options.start) is None and not store.records():
-            starts = default_starts(traits, defaults["rounds"]["high"])
-        for params in filter(None, map(space.drawn_part, starts or [])):
+        # The part of the portfolio that this launch has no trials for is left to a later one.
+        due = space.drawn_parts(default_starts(traits))[len(store.records()) : options.trials]
+        for params in due if options.start is None else space.drawn_parts(options.start):
             store.enqueue(params, once=True)
 
         finished = {trial.number for trial in store.records() if trial.finished}

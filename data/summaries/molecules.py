@@ -28,6 +28,11 @@ def affordable_descriptors(molecules: int) -> list[str]:
     return [name for name, _ in Descriptors.descList if name not in _LEFT_OUT]
 
 
+def describing_seconds(molecules: int) -> float:
+    """Roughly, for drug-like ones."""
+    return molecules * (7e-4 if molecules > _MOST_FULLY_DESCRIBED else 2.5e-3)
+
+
 def describe(smiles: Array, names: Sequence[str]) -> tuple[Array, Occurrences]:
     """A row of descriptors for each molecule, with NaN where one is undefined, and its patterns."""
     from rdkit import rdBase

@@ -1,6 +1,6 @@
 """What is searched when the user does not say. It follows the data's nature, never its name."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from ...boosting.boosters import serving
@@ -10,28 +10,51 @@ from .traits import Traits
 _BOOSTERS = ("samme-r", "gradient", "independent")
 _MOST_ROUNDS = 8
 _STOPPING = {"epochs", "patience", "schedule", "stop_on"}
-# The most of a search's time that one ordinary learner, and one whole trial, should take.
-_LEARNER_SHARE, _TRIAL_SHARE = 1 / 6, 1 / 4
+_ON_SUMMARIES = ("trees", "kernel")
+_SUMMARIES_SHARE = 1 / 3  # of the time, above which a search does without them
+_SUMMARY_LEARNERS: dict[str, Any] = {
+    "tree_rate": {"low": 0.03, "high": 0.2, "log": True},
+    "tree_leaves": {"low": 4, "high": 96, "log": True},
+    "tree_leaf_items": {"low": 2, "high": 60, "log": True},
+    "tree_columns": {"low": 0.05, "high": 0.7, "log": True},
+    "tree_random_cuts": [True, False],
+    "kernel_focus": {"low": 0.0, "high": 1.5},
+    "kernel_steps": {"low": 20, "high": 80},
+    "kernel_ridge": {"low": 0.3, "high": 3.0, "log": True},
+}
 
 
 def default_space(
-    traits: Traits, seconds: float | None = None, given: Collection[str] = ()
+    traits: Traits, seconds: float | None = None, given: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """`seconds` is the time for the search, and `given` names the settings that the user chose."""
+    """`seconds` is the time for the search, and `given` holds the settings that the user chose."""
+    dataset, given = traits.dataset, given or {}
+    space = _for_networks(traits) | _SUMMARY_LEARNERS
+    space["sequence"] = _sequences(dataset)
+    # These only make sense together, so a user who sets one gets the usual others.
+    space |= {} if _STOPPING.intersection(given) else _stopping(traits)
+    # A user who chooses the learner or the booster gets no other kind beside it.
+    affordable = not seconds or traits.summary_seconds <= _SUMMARIES_SHARE * seconds
+    if affordable and not given.keys() & {"architecture", "booster"}:
+        space["architecture"] += _ON_SUMMARIES
+        space["booster"] += ["alternating"] * (not traits.smooth_with_few_labels)
+    elif given.get("architecture") in _ON_SUMMARIES and "booster" not in given:
+        space |= {"booster": "independent", "rounds": 1}
+    return space
+
+
+def _sequences(dataset: Dataset) -> list[str]:
+    turns = ["kernel+architecture", "kernel+trees+architecture", "architecture+trees"]
+    if not dataset.labels_one_graph:
+        return turns
+    return [f"{each}+propagation" for each in ("architecture", *turns)]
+
+
+def _for_networks(traits: Traits) -> dict[str, Any]:
     dataset = traits.dataset
-    own = _for_many_graphs(dataset) if dataset.mini_batched else _for_one_graph(traits)
-    stopping, rounds = _stopping(traits), _MOST_ROUNDS
-    if seconds:
-        affordable = int(_LEARNER_SHARE * seconds / traits.epoch_seconds)
-        # An epoch on one graph is a single step, so fewer than this would teach nothing.
-        fewest = 5 if dataset.mini_batched else 60
-        stopping["epochs"] = min(stopping["epochs"], max(affordable, fewest))
-        usually_run = stopping["epochs"] * (0.4 if stopping["patience"] else 1)
-        learners = _TRIAL_SHARE * seconds / (usually_run * traits.epoch_seconds)
-        rounds = min(max(int(learners), 2), _MOST_ROUNDS)
     return {
         "booster": [name for name in _BOOSTERS if name in serving(dataset.labels.task)],
-        "rounds": {"low": 1, "high": rounds},
+        "rounds": {"low": 1, "high": _MOST_ROUNDS},
         "shrinkage": {"low": 0.01 if traits.few_labels else 0.05, "high": 1.0, "log": True},
         "width": {"low": 16, "high": 128, "step": 16},
         "cheb_order": {"low": 2, "high": 4},
@@ -46,9 +69,8 @@ def default_space(
             "log": True,
         },
         **_scalings(traits),
-        **own,
-        # These only make sense together, so a user who sets one gets the usual others.
-        **({} if _STOPPING.intersection(given) else stopping),
+        **(_for_one_graph(traits) if dataset.labels_one_graph else _for_many_graphs(traits)),
+        **({"edge_direction": [True, False]} if dataset.edges.directed else {}),
     }
 
 
@@ -64,28 +86,32 @@ def stretched(space: dict[str, Any], points: list[dict[str, Any]]) -> dict[str, 
 
 
 def _for_one_graph(traits: Traits) -> dict[str, Any]:
+    others = ["appnp", "gcnii"] if traits.homophilous else ["gin"]
     space: dict[str, Any] = {
-        "architecture": ["cheb", "gcn", "sage-mean", *["appnp", "gcnii"] * traits.homophilous],
+        "architecture": ["cheb", "gcn", "sage-mean", *others, *["gine"] * traits.edge_columns],
         "layers": {"low": 2, "high": 3 if traits.words and traits.homophilous else 5},
         "norm": ["none", "layer"] if traits.words else ["none", "layer", "batch"],
         "teleport": {"low": 0.05, "high": 0.3 if traits.few_labels else 0.8, "log": True},
         "pagerank_steps": {"low": 2, "high": 16 if traits.few_labels else 6},
     }
-    if not (traits.words and traits.few_labels):
+    if not traits.words:
+        space["edge_statistics"] = [True, False]
+    if not traits.smooth_with_few_labels:
         space |= {"embed": [False, True], "head": ["none", "linear"]}
     if traits.few_labels and traits.dataset.classifies_one_graph:
         space["self_training"] = [0.0, 1.0, 3.0]
     return space
 
 
-def _for_many_graphs(dataset: Dataset) -> dict[str, Any]:
+def _for_many_graphs(traits: Traits) -> dict[str, Any]:
+    dataset = traits.dataset
     graphs = len(dataset.graphs_of(dataset.split.train))
     space: dict[str, Any] = {
-        "architecture": ["cheb", "gin", "gcn", "sage-mean"],
+        "architecture": ["cheb", "gin", "gcn", "sage-mean", *["gine"] * traits.edge_columns],
         "layers": {"low": 1, "high": 5},
         "norm": ["none", "batch"],
         "head": 64,
-        "batch_size": min(max(graphs // 12, 16), 128),
+        "batch_size": min(max(graphs // 24, 16), 128),
     }
     if dataset.level == "graph":
         space["readout"] = ["scaled-sum", "mean", "max"]

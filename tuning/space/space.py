@@ -1,6 +1,6 @@
 """The search space: a value fixes a setting, a list is a choice, `{low, high}` is a range."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, get_args
 
 from optuna.distributions import (
@@ -12,6 +12,7 @@ from optuna.distributions import (
 from pydantic import BaseModel, ConfigDict
 
 from ...boosting import Settings
+from ...boosting.boosters.alternating import Alternating
 from ...boosting.learners import kind_of
 from ...boosting.learners.summarised import SummaryLearner
 from ...boosting.settings import applies
@@ -19,7 +20,7 @@ from ...data import Dataset, InputError
 from ...data.errors import validated
 from ..internals import contains
 
-_DECIDING = ("architecture", "booster")  # drawn first, since they say which others apply
+_DECIDING = ("architecture", "booster", "sequence")  # drawn first: they say which others apply
 
 
 class _Range(BaseModel):
@@ -70,16 +71,40 @@ class Space:
         """One point. A setting that the drawn architecture or booster ignores is not drawn."""
         values = dict(self.fixed)
         for name, distribution in self.distributions.items():
-            if name in _DECIDING or applies(name, values):
+            if name == "rounds" and (rounds := self._implied_rounds(values)):
+                ends = [end for end in _ends(distribution) if isinstance(end, int)] or [rounds]
+                nearest = min(ends, key=lambda end: abs(end - rounds))
+                values[name] = rounds if self.holds(name, rounds) else nearest
+            elif name in _DECIDING[:2] or applies(name, values):
                 values[name] = choose(name, distribution)
         known = Settings.model_fields
         return Settings.of({n: v for n, v in values.items() if n in known or applies(n, values)})
+
+    def _implied_rounds(self, values: Mapping[str, Any]) -> int | None:
+        """A range of rounds is meant for networks, where other kinds are only among the choices.
+
+        Kinds that alternate get one turn each, and a learner on summaries is an ensemble already.
+        """
+        if values.get("booster") == "alternating":
+            turns = len(Alternating.architectures(values))
+            return turns if "booster" in self.distributions else None
+        alone = kind_of(str(values["architecture"])).out_of_fold
+        return 1 if alone and "architecture" in self.distributions else None
 
     def drawn_part(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """The values of a point that a draw could give and would use."""
         held = {n: v for n, v in point.items() if n in self.distributions and self.holds(n, v)}
         values = self.fixed | held
-        return {n: v for n, v in held.items() if "architecture" not in values or applies(n, values)}
+        if "architecture" not in values:
+            return held
+        if self._implied_rounds(values):
+            held.pop("rounds", None)
+        return {name: value for name, value in held.items() if applies(name, values)}
+
+    def drawn_parts(self, points: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Those of several points, without repeats or empty ones."""
+        parts = filter(None, map(self.drawn_part, points))
+        return list({tuple(sorted(part.items())): part for part in parts}.values())
 
     def holds(self, name: str, value: Any) -> bool:
         match self.distributions.get(name):

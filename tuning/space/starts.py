@@ -1,79 +1,179 @@
-"""Strong configurations to try first, so that even a short search ends with a good model."""
+"""A portfolio to try first, so that even a short search has strong and diverse trials to blend.
 
-from typing import Any
+Cheap members come early, and kinds of learner come by turns, since they complement each other.
+"""
+
+from typing import Any, TypeAlias
 
 from ...boosting import Settings
 from .traits import Traits
 
+Point: TypeAlias = dict[str, Any]
 
-def default_starts(traits: Traits, most_rounds: int) -> list[dict[str, Any]]:
+_TREES: Point = {"architecture": "trees"}
+_KERNEL: Point = {"architecture": "kernel"}
+_SMALL: Point = {
+    "tree_leaves": 8,
+    "tree_leaf_items": 20,
+    "tree_columns": 0.15,
+    "tree_random_cuts": False,
+}
+_EVEN_KERNEL = _KERNEL | {"kernel_focus": 0.0}
+_FOCUSED_KERNEL = _KERNEL | {"kernel_focus": 1.2, "kernel_steps": 60}
+
+
+def default_starts(traits: Traits) -> list[Point]:
+    if not traits.dataset.labels_one_graph:
+        starts = _for_many_graphs(traits)
+    elif traits.smooth_with_few_labels:
+        first, second, *others = _networks(traits)
+        starts = [first, second, _KERNEL, *others, _TREES]
+    else:
+        starts = _for_one_graph(traits)
+    return [_usual(traits) | start for start in starts]
+
+
+def boosted_start(traits: Traits) -> Point:
+    """The strongest network, taking turns with the other kinds."""
+    if not traits.dataset.labels_one_graph:
+        sequence = "kernel+trees+architecture"
+    elif traits.words and traits.homophilous:
+        sequence = "architecture+trees+propagation"
+    else:
+        sequence = "kernel+trees+architecture+propagation"
+    return _usual(traits) | _networks(traits)[0] | _by_turns(sequence)
+
+
+def _usual(traits: Traits) -> Point:
     dataset = traits.dataset
-    usual = Settings().for_dataset(dataset).model_dump() | {
+    slow_trees = len(dataset.output_names) > 2 or len(dataset.split.train) > 20_000
+    return Settings().for_dataset(dataset).model_dump() | {
         "booster": "independent",
         "shrinkage": 0.5,
-        "rounds": (most_rounds + 1) // 2,
+        "rounds": 2,
         "cheb_order": 2,
         "learning_rate": 0.01,
         "weight_decay": 1e-6,
+        "tree_rate": 0.15 if slow_trees else 0.06,
     }
-    if dataset.mini_batched:
-        starts = _starts_for_many_graphs(traits)
-    elif traits.words and traits.few_labels and traits.homophilous:
-        starts = _starts_for_few_labels(most_rounds)
-    else:
-        starts = _starts_for_one_graph(traits)
-    return [usual | start for start in starts]
 
 
-def _starts_for_many_graphs(traits: Traits) -> list[dict[str, Any]]:
-    summed = {"architecture": "cheb", "readout": "scaled-sum", "layers": 2, "width": 48}
-    deep = {"architecture": "cheb", "cheb_order": 3, "layers": 4, "width": 48}
-    regression = traits.dataset.labels.task == "regression"
-    scaling = {"feature_scaling": "quantile"} if traits.few_numbers else {}
+def _by_turns(sequence: str) -> Point:
+    rounds = sequence.count("+") + 1
+    return {"booster": "alternating", "sequence": sequence, "rounds": rounds, "shrinkage": 0.5}
+
+
+def _for_many_graphs(traits: Traits) -> list[Point]:
+    first, second, *others = _networks(traits)
     return [
-        summed if regression else summed | {"layers": 3, "dropout": 0.2},
-        deep | {"learning_rate": 0.005},
-        summed | {"norm": "none", "weight_decay": 1e-3} | scaling,
-        summed | {"architecture": "gin", "layers": 3, "learning_rate": 0.005},
-        summed | {"booster": "gradient"},
-        summed | {"architecture": "sage-mean", "readout": "max", "dropout": 0.1, "layers": 3},
+        _KERNEL,
+        _TREES,
+        first,
+        _EVEN_KERNEL,
+        _TREES | _by_turns("kernel+architecture"),
+        second,
+        _FOCUSED_KERNEL,
+        boosted_start(traits),
+        _TREES | _SMALL,
+        *others,
     ]
 
 
-def _starts_for_few_labels(most_rounds: int) -> list[dict[str, Any]]:
-    taught = {"booster": "samme-r", "shrinkage": 0.02, "self_training": 3.0}
+def _for_one_graph(traits: Traits) -> list[Point]:
+    first, second, *others = _networks(traits)
+    smoothed = _TREES | _by_turns("architecture+propagation")
+    after_kernel = _TREES | _by_turns("kernel+architecture+propagation")
+    if traits.words and traits.homophilous:
+        return [first, smoothed, second, boosted_start(traits), *others, _KERNEL]
+    return [
+        smoothed | _SMALL,
+        first,
+        after_kernel,
+        _TREES,
+        boosted_start(traits) | _SMALL,
+        _EVEN_KERNEL,
+        second,
+        *others,
+    ]
+
+
+def _networks(traits: Traits) -> list[Point]:
+    """The strongest first."""
+    if not traits.dataset.labels_one_graph:
+        return _networks_for_many_graphs(traits)
+    if traits.smooth_with_few_labels:
+        return _networks_for_few_labels()
+    return _networks_for_words(traits) if traits.words else _networks_for_columns(traits)
+
+
+def _networks_for_many_graphs(traits: Traits) -> list[Point]:
+    summed = {
+        "architecture": "cheb",
+        "readout": "scaled-sum",
+        "layers": 3,
+        "width": 48,
+        "rounds": 1,
+    }
+    scaling = {"feature_scaling": "quantile"} if traits.few_numbers else {}
+    summing = "gine" if traits.edge_columns else "gin"
+    return [
+        summed | {"layers": 2} if traits.dataset.labels.task == "regression" else summed,
+        summed | {"architecture": summing, "learning_rate": 0.005},
+        summed | {"layers": 2, "norm": "none", "weight_decay": 1e-3} | scaling,
+        summed | {"layers": 2, "booster": "gradient", "rounds": 3},
+        summed | {"architecture": "sage-mean", "readout": "max", "dropout": 0.1},
+        summed | {"cheb_order": 3, "layers": 4, "learning_rate": 0.005, "dropout": 0.2},
+    ]
+
+
+def _networks_for_few_labels() -> list[Point]:
+    taught = {"booster": "samme-r", "shrinkage": 0.02, "self_training": 3.0, "rounds": 4}
     noisy = {"architecture": "appnp", "input_dropout": 0.75, "weight_decay": 5e-4}
     return [
         taught | noisy,
         taught | noisy | {"architecture": "gcn"},
-        taught | noisy | {"rounds": most_rounds, "dropout": 0.7, "weight_decay": 1e-3},
-        noisy | {"self_training": 1.0},
-        taught | noisy | {"rounds": most_rounds, "teleport": 0.2, "input_dropout": 0.85},
-        noisy | {"architecture": "cheb", "booster": "gradient", "input_dropout": 0.5},
+        taught | noisy | {"rounds": 8, "dropout": 0.7, "weight_decay": 1e-3},
+        noisy | {"self_training": 1.0, "rounds": 4},
+        taught | noisy | {"rounds": 8, "teleport": 0.2, "input_dropout": 0.85},
+        noisy | {"architecture": "cheb", "booster": "gradient", "input_dropout": 0.5, "rounds": 4},
     ]
 
 
-def _starts_for_one_graph(traits: Traits) -> list[dict[str, Any]]:
-    deep: dict[str, Any] = {"embed": True, "residual": True, "head": "linear"}
-    if traits.words:
-        deep |= {"norm": "layer", "learning_rate": 0.005}
-    else:
-        deep |= {"norm": "batch", "layers": 3, "width": 32, "dropout": 0.1}
-    ramped = deep | ({"feature_scaling": "quantile"} if traits.few_numbers else {})
-    smoothed = {"architecture": "appnp", "pagerank_steps": 4, "weight_decay": 1e-5}
-    starts = [
-        ramped | {"architecture": "gcn"},
-        deep | {"architecture": "sage-mean"},
-        ramped | {"architecture": "cheb", "booster": "gradient"},
-        {"architecture": "gcn", "booster": "samme-r", "shrinkage": 0.1, "weight_decay": 1e-4},
-    ]
+def _networks_for_words(traits: Traits) -> list[Point]:
+    deep = {
+        "embed": True,
+        "residual": True,
+        "head": "linear",
+        "norm": "layer",
+        "learning_rate": 0.005,
+    }
     if not traits.homophilous:
-        return starts
+        return [
+            deep | {"architecture": "gcn"},
+            {"architecture": "gin", "head": "linear", "input_dropout": 0.5, "norm": "layer"},
+            {"architecture": "gcn", "weight_decay": 5e-4},
+            deep | {"architecture": "sage-mean"},
+        ]
+    smoothed = {"architecture": "appnp", "pagerank_steps": 4, "weight_decay": 1e-5}
     return [
         smoothed | {"teleport": 0.3},
-        starts[1],
+        deep | {"architecture": "sage-mean"},
         smoothed | {"architecture": "gcnii", "teleport": 0.6},
-        smoothed | {"teleport": 0.6, "input_dropout": 0.2, "booster": "samme-r", "shrinkage": 0.1},
-        starts[0],
-        starts[2],
+        smoothed | {"teleport": 0.6, "input_dropout": 0.2},
+        deep | {"architecture": "gcn"},
+    ]
+
+
+def _networks_for_columns(traits: Traits) -> list[Point]:
+    """For a table's columns, or for no features."""
+    deep: Point = {"embed": True, "residual": True, "head": "linear", "norm": "batch"}
+    deep |= {"layers": 3, "width": 32, "dropout": 0.1}
+    ramped = deep | {"edge_statistics": True}
+    ramped |= {"feature_scaling": "quantile"} if traits.few_numbers else {}
+    sage, gcn = deep | {"architecture": "sage-mean"}, ramped | {"architecture": "gcn"}
+    unsmoothed = traits.edge_columns or traits.dataset.labels.task == "regression"
+    return [
+        *([sage, gcn] if unsmoothed else [gcn, sage]),
+        *[deep | {"architecture": "gine", "layers": 2}] * traits.edge_columns,
+        ramped | {"architecture": "cheb", "booster": "gradient"},
     ]

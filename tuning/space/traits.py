@@ -6,6 +6,7 @@ from functools import cached_property
 from ...data import Dataset
 from ...data.features import stored_values
 from ...data.homophily import homophily
+from ...data.summaries.molecules import describing_seconds
 
 _HOMOPHILOUS_FROM = 0.3
 
@@ -39,10 +40,19 @@ class Traits:
         return alike is None or alike >= _HOMOPHILOUS_FROM
 
     @property
-    def epoch_seconds(self) -> float:
-        """Roughly, for three layers of width 64 on one core."""
-        edges = self.dataset.edges
-        return 4e-6 * edges.nodes + 3e-8 * len(edges.neighbours) + 1e-8 * self._values
+    def smooth_with_few_labels(self) -> bool:
+        """As in a citation graph, where propagation and self-training do most of the work."""
+        return self.words and self.few_labels and self.homophilous
+
+    @property
+    def edge_columns(self) -> bool:
+        values = self.dataset.edges.values
+        return bool(values and values.features.count)
+
+    @property
+    def summary_seconds(self) -> float:
+        """Roughly, on one core. Only molecules' summaries are slow."""
+        return 0 if self.dataset.smiles is None else describing_seconds(self.dataset.items)
 
     @property
     def _values(self) -> int:

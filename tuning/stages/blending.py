@@ -97,7 +97,7 @@ class Blend:
         search, jobs = self.search, {}
         folds = refit_folds(self.dataset, search.options.seed) if self.refits else []
         trials, timetable = search.store.records(), search.timetable
-        cutoff = math.inf if search.options.refit else timetable.cutoff(timetable.end)
+        end = math.inf if search.options.refit else timetable.end
         for number in self.weights if folds else ():
             if number not in self.pool.refits:
                 kept = self.pool.trials[number]
@@ -107,7 +107,7 @@ class Blend:
                 # Time may have cut the trial's learners short, and then does so again.
                 each = min(search.learner_seconds(kept.fits), 2 * kept.seconds / kept.fits)
                 each = each * refit_growth(search) if timetable.binds else math.inf
-                limits = Limits(each, cutoff=cutoff)
+                limits = Limits(each, end, timetable.cutoff(end))
                 jobs[number] = Job(FINAL, settings, seeds, (), True, limits, splits=splits)
         if jobs:
             note = f"The blend's trials now learn from all labels: {len(jobs)} to train again."
