@@ -91,7 +91,7 @@ def test_a_molecule_has_rdkits_descriptors_and_counts_whatever_stands_beside_it(
     alone = summaries_of(load(others, predicting=True), saved(recipe))
     np.testing.assert_array_equal(alone.matrix[1], summaries.matrix[-1])
     with pytest.raises(InputError, match="SMILES"):
-        summaries_of(replace(dataset, smiles=None, edges=replace(dataset.edges)), recipe)
+        summaries_of(replace(dataset, smiles=None), recipe)
 
 
 @pytest.mark.parametrize("task", ["graphs", "nodes-in-sets"])

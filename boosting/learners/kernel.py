@@ -1,5 +1,6 @@
 """A Gaussian process's mean on summaries of the graph: smooth, where trees are made of steps."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -50,7 +51,13 @@ class Expansion:
         return (sums + self.intercepts).float().numpy()
 
     def state(self) -> dict[str, Tensor]:
-        own = {name: getattr(self, name) for name in ("landmarks", "weights", "intercepts")}
+        # Counts of substructures are mostly 0.
+        packed = np.frombuffer(zlib.compress(self.landmarks.numpy().tobytes(), 1), np.uint8)
+        own = {
+            "landmarks": torch.tensor(packed),
+            "weights": self.weights,
+            "intercepts": self.intercepts,
+        }
         return {
             name: each.contiguous().clone() for name, each in (own | vars(self.similarity)).items()
         }
@@ -58,8 +65,10 @@ class Expansion:
     @classmethod
     def restored(cls, state: dict[str, Tensor], description: Description) -> Self:
         tensors = dict(state)
-        own = [tensors.pop(name) for name in ("landmarks", "weights", "intercepts")]
-        return cls(Similarity(**tensors), *own)
+        packed, weights, intercepts = map(tensors.pop, ("landmarks", "weights", "intercepts"))
+        landmarks = np.frombuffer(zlib.decompress(packed.numpy().tobytes()), np.float16)
+        rows = torch.tensor(landmarks.reshape(len(weights), -1))
+        return cls(Similarity(**tensors), rows, weights, intercepts)
 
 
 class KernelLearner(SummaryLearner):

@@ -9,7 +9,7 @@ from ..arrays import Array, Matrix, offsets_of
 from ..dataset import Dataset
 from ..edges import Edges
 from ..errors import InputError
-from ..features import dense
+from ..features import Features, dense
 from .aggregates import adjacencies, graph_members, pooled, row_extremes, row_means
 from .molecules import describe
 from .patterns import Occurrences, node_colours, subtrees
@@ -35,13 +35,25 @@ def summaries_of(dataset: Dataset, recipe: Recipe | None = None) -> Summaries:
 
     They are kept with the dataset's edges, so every split shares them and workers receive them.
     """
-    kept = vars(dataset.edges).setdefault("summaries", {})
-    place = dataset.features, dataset.level
-    if (*place, key := recipe and recipe.key) not in kept:
+    source = dataset.features, dataset.smiles, dataset.items
+    kept: _Kept | None = vars(dataset.edges).get("summaries")
+    if kept is None or not kept.made_from(*source):
+        kept = vars(dataset.edges)["summaries"] = _Kept(*source, {})
+    if (key := recipe and recipe.key) not in kept.by_recipe:
         made = _summarise(dataset, recipe)
-        kept[*place, key] = kept[*place, made.recipe.key] = made
-    found: Summaries = kept[*place, key]
-    return found
+        kept.by_recipe[key] = kept.by_recipe[made.recipe.key] = made
+    return kept.by_recipe[key]
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    features: Features
+    smiles: Array | None
+    items: int
+    by_recipe: dict[str | None, Summaries]
+
+    def made_from(self, features: Features, smiles: Array | None, items: int) -> bool:
+        return features is self.features and smiles is self.smiles and items == self.items
 
 
 def _summarise(dataset: Dataset, saved: Recipe | None) -> Summaries:
