@@ -198,6 +198,15 @@ def test_a_learner_whose_time_is_up_stops_at_once_and_is_usable(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_items_that_are_all_alike_get_the_labels_shares(kind):
+    nodes = pd.DataFrame({"id": np.arange(300), "label": np.arange(300) % 10 // 7})
+    ring = pd.DataFrame({"source": nodes["id"], "target": (nodes["id"] + 1) % 300})
+    dataset = load((nodes, ring))
+    outputs = fitted(kind, dataset, label_summaries=False).predict_proba(dataset)
+    assert outputs[:, 1] == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_damaged_weights_are_refused(kind):
     (learner,) = fitted(kind, toy("graphs")).learners
     for name in (state := learner.state()):

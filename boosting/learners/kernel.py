@@ -99,7 +99,7 @@ class KernelLearner(SummaryLearner):
         most = min(settings.kernel_landmarks, affordable)
         landmarks = similarity.scaled(rows[random.permutation(len(rows))[:most]]).half()
         model = Expansion(similarity, landmarks, torch.empty(0), torch.tensor(intercepts))
-        gram = similarity(landmarks.float(), landmarks.float()).double()
+        gram = similarity(landmarks.double(), landmarks.double())
         root = torch.linalg.cholesky(gram + _JITTER * gram.diag().mean() * torch.eye(len(gram)))
         features = torch.cat(
             [
@@ -146,9 +146,8 @@ def _ridge(
         total.diagonal().add_(1)
         solution[:, columns] = _solved(total)
         for fold, own in zip(folds, parts, strict=True):
-            held_out[np.ix_(fold, columns)] = (
-                features[fold].double() @ _solved(total - own)
-            ).numpy()
+            fitted = features[fold].double() @ _solved(total - own)
+            held_out[np.ix_(fold, columns)] = fitted.numpy()
     return solution, held_out
 
 

@@ -57,7 +57,10 @@ class Forests:
     @classmethod
     def restored(cls, state: dict[str, torch.Tensor], description: Description) -> Self:
         library, texts = _lightgbm(), json.loads(unpacked_text(state["forests"].numpy()))
-        folds = [[text and library.Booster(model_str=text) for text in f] for f in texts]
+        try:
+            folds = [[text and library.Booster(model_str=text) for text in f] for f in texts]
+        except library.basic.LightGBMError as error:
+            raise ValueError(error) from None
         return cls(folds, len(description.target.names))
 
 
@@ -158,19 +161,12 @@ def _parameters(settings: Any, loss: str, width: int) -> dict[str, Any]:
 
 
 def _scores(forests: list[Any], rows: Array, width: int) -> Array:
-    raw = [
-        forest.predict(rows, raw_score=True, **_QUIET)
-        if forest and len(rows)
-        else np.zeros(len(rows))
-        for forest in forests
-    ]
-    scores = np.column_stack(raw).astype(np.float32)
-    # Two classes share one forest, which scores the second against the first.
-    return (
-        scores
-        if scores.shape[1] == width
-        else scores * np.linspace(-0.5, 0.5, width, dtype=np.float32)
-    )
+    blank = np.zeros(len(rows))
+    raw = [f.predict(rows, raw_score=True, **_QUIET) if f and len(rows) else blank for f in forests]
+    scores = np.column_stack(raw)
+    if scores.shape[1] < width:  # two classes share a forest, or there are no rows
+        scores = scores * np.linspace(-0.5, 0.5, width)
+    return scores.astype(np.float32)
 
 
 def _lightgbm() -> ModuleType:

@@ -39,7 +39,7 @@ def summaries_of(dataset: Dataset, recipe: Recipe | None = None) -> Summaries:
     kept: _Kept | None = vars(dataset.edges).get("summaries")
     if kept is None or not kept.made_from(*source):
         kept = vars(dataset.edges)["summaries"] = _Kept(*source, {})
-    if (key := recipe and recipe.key) not in kept.by_recipe:
+    if (key := recipe.key if recipe else None) not in kept.by_recipe:
         made = _summarise(dataset, recipe)
         kept.by_recipe[key] = kept.by_recipe[made.recipe.key] = made
     return kept.by_recipe[key]
