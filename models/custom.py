@@ -5,18 +5,19 @@ import importlib.util
 import inspect
 import warnings
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..data import Edges, InputError
+from ..data import InputError
 from .blueprint import Blueprint
 from .classes import NO_DGL, constructed, import_learner
 from .graph import Graph, GraphModule
-from .ops.sparse import SparseMatrix, to_tensor
+from .links import Links
+from .ops.sparse import SparseMatrix
 
 _EDATA = {"edge_weight": "weight", "edge_attr": "feat"}
 _TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
@@ -105,28 +106,32 @@ class UsersModule(GraphModule):
         self.takes_edge_features = self._dgl or self._data or "edge_attr" in self._takes
 
     def forward(self, graph: Graph) -> Tensor:
-        x = graph.inputs
-        self._caches.keep_only_for(graph.edges, x)
+        x, links = graph.inputs, graph.links[0]
+        assert isinstance(links, Links)
+        self._caches.keep_only_for(links, x)
         x = x.dense if isinstance(x, SparseMatrix) else x
-        shown = graph.ways[0] if self.blueprint.edge_direction else graph
-        edges, values = shown.edges, _edge_values(shown)
+        if links not in _EDGE_LISTS:
+            _EDGE_LISTS[links] = _EdgeList(links, graph)
+        edges = _EDGE_LISTS[links]
+        values, members = edges.values, edges.members
         extra = {name: values[name] for name in _EDATA if name in self._takes}
         out: Tensor
         if self._data:
-            out = self.module(_pyg_batch(x, edges, graph.device, values))
+            from torch_geometric.data import Batch
+
+            graphs = {"batch": members.rows.long(), "ptr": members.offsets.long()}
+            out = self.module(Batch(x=x, edge_index=edges.ends, **graphs, **values))
         elif not self._dgl:
             if "batch" in self._takes:
-                extra["batch"] = to_tensor(edges.graph_of_node, graph.device)
-            out = self.module(x, edge_index=_edge_index(edges, graph.device), **extra)
+                extra["batch"] = members.rows.long()
+            out = self.module(x, edge_index=edges.ends, **extra)
         else:
-            if shown not in _DGL_GRAPHS:
-                _DGL_GRAPHS[shown] = _dgl_graph(edges, graph.device)
-            own = _DGL_GRAPHS[shown].local_var()
+            own = edges.for_dgl.local_var()
             own.edata.update({_EDATA[name]: v for name, v in values.items() if v is not None})
             out = self.module(own, x, **extra)
 
-        pooled = self.blueprint.pooled and len(out) == edges.graphs
-        if out.shape[1:] != (self.blueprint.outputs,) or not (pooled or len(out) == edges.nodes):
+        pooled = self.blueprint.pooled and len(out) == members.height
+        if out.shape[1:] != (self.blueprint.outputs,) or not (pooled or len(out) == graph.nodes):
             raise InputError(
                 f"The learner returned shape {tuple(out.shape)}. It must return "
                 f"{self.blueprint.outputs} columns, and one row for each node or graph."
@@ -134,35 +139,30 @@ class UsersModule(GraphModule):
         return out if pooled else graph.collect(out, self.blueprint)
 
 
+class _EdgeList:
+    """The edges that are not cut, with their values under PyG's names and in the data's units."""
+
+    def __init__(self, links: Links, graph: Graph) -> None:
+        self.pattern, self.members = links.pattern, graph.members
+        weights = None if links.weights is None else links.weights * graph.weight_unit
+        self.values = {"edge_weight": weights, "edge_attr": links.features}
+        if links.shares is not None:
+            self.pattern, kept = links.pattern.only(links.shares)
+            self.values = {name: v if v is None else v[kept] for name, v in self.values.items()}
+
+    @property
+    def ends(self) -> Tensor:
+        return torch.stack([self.pattern.columns, self.pattern.rows]).long()
+
+    @cached_property
+    def for_dgl(self) -> Any:
+        import dgl
+
+        graph = dgl.graph(tuple(self.ends), num_nodes=self.pattern.height)
+        graph.set_batch_num_nodes(self.members.counts.long())
+        graph.set_batch_num_edges(self.pattern.offsets[self.members.offsets].diff().long())
+        return graph
+
+
 # A single graph is shown again every epoch, and converting it each time would dominate.
-_DGL_GRAPHS: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
-
-
-def _edge_values(graph: Graph) -> dict[str, Tensor | None]:
-    """Under PyG's names. Weights are in the data's own units."""
-    tables = {"edge_weight": graph.carried.weights, "edge_attr": graph.carried.features}
-    return {
-        name: None if table is None else to_tensor(graph.by_entry(table), graph.device)
-        for name, table in tables.items()
-    }
-
-
-def _edge_index(edges: Edges, device: torch.device) -> Tensor:
-    return to_tensor(np.stack([edges.neighbours, edges.rows], dtype=np.int64), device)
-
-
-def _pyg_batch(x: Tensor, edges: Edges, device: torch.device, values: Mapping[str, Any]) -> Any:
-    from torch_geometric.data import Batch
-
-    batch, ptr = (to_tensor(each, device) for each in (edges.graph_of_node, edges.graph_offsets))
-    return Batch(x=x, edge_index=_edge_index(edges, device), batch=batch, ptr=ptr, **values)
-
-
-def _dgl_graph(edges: Edges, device: torch.device) -> Any:
-    import dgl
-
-    host = torch.device("cpu")
-    graph = dgl.graph(tuple(_edge_index(edges, host)), num_nodes=edges.nodes)
-    graph.set_batch_num_nodes(torch.tensor(edges.sizes))
-    graph.set_batch_num_edges(torch.tensor(np.diff(edges.offsets[edges.graph_offsets])).long())
-    return graph.to(device)
+_EDGE_LISTS: WeakKeyDictionary[Links, _EdgeList] = WeakKeyDictionary()

@@ -7,7 +7,7 @@ from .blueprint import Blueprint
 from .graph import Graph, GraphModule
 from .layers import BothWays, Layer
 from .ops.dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
-from .propagation import PageRank, personalised_pagerank
+from .propagation import PageRank
 
 
 class _BatchNorm(nn.Module):
@@ -103,9 +103,7 @@ class Network(GraphModule):
                 self.pagerank.forward(graph, self._states(graph, self.stack)), plan
             )
         h = self._states(graph, self.stack[:-1])
-        return graph.collect(
-            personalised_pagerank(graph, h, self.pagerank.steps, plan.teleport), plan
-        )
+        return graph.collect(self.pagerank.each_way(graph, h), plan)
 
     def _states(self, graph: Graph, stack: list[Layer], opening: Tensor | None = None) -> Tensor:
         plan, hops = self.blueprint, self.hops or 0
@@ -113,6 +111,7 @@ class Network(GraphModule):
         if opening is None:
             h, states = self.opening(graph)
         else:
+            assert graph.origins is not None
             rows = graph.rows(hops if self.embedding else hops - self.stack[0].hops)
             h = states = opening.index_select(0, graph.origins[:rows])
         initial = h.relu() if self.stack[0].restarts else None

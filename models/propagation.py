@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from .blueprint import Blueprint
-from .graph import Graph, normalised
+from .graph import Graph
+from .links import normalised
 from .ops.dense import project, top
 
 
@@ -12,7 +13,7 @@ def step_with_restart(
     graph: Graph, h: Tensor, initial: Tensor, teleport: float, hops: int
 ) -> Tensor:
     """`(1 - teleport) Â h + teleport initial`, with a GCN's `Â`, and `hops` still to come."""
-    spread = graph.operator(normalised, hops) @ h
+    spread = graph.spread(normalised, h, hops)
     return torch.lerp(spread, top(initial, len(spread)), teleport)
 
 
@@ -34,7 +35,12 @@ class PageRank(nn.Module):
         self.join = nn.Parameter(torch.eye(width).repeat(2, 1) / 2) if both_ways else None
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        if self.join is None:
-            return personalised_pagerank(graph, h, self.steps, self.teleport)
+        if not self.steps:
+            return h
+        joined = self.each_way(graph, h)
+        return joined if self.join is None else project(joined, self.join)
+
+    def each_way(self, graph: Graph, h: Tensor) -> Tensor:
+        """The ways' results side by side."""
         each = [personalised_pagerank(way, h, self.steps, self.teleport) for way in graph.ways]
-        return project(torch.cat(each, 1), self.join)
+        return torch.cat(each, 1) if len(each) > 1 and self.steps else each[0]

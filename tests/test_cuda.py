@@ -18,7 +18,7 @@ def test_training_and_predicting_match_the_cpu(architecture, task, tmp_path):
     # Without dropout both devices draw the same numbers, so the gradients are compared too.
     settings = {"architecture": architecture, "rounds": 2, "epochs": 3, "dropout": 0, "patience": 0}
     on_cpu, on_gpu = (
-        Ensemble(**settings, edge_dropout=0.2, learning_rate=1e-3, device=device).fit(toy(task))
+        Ensemble(**settings, learning_rate=1e-3, device=device).fit(toy(task))
         for device in ("cpu", "cuda")
     )
     found = on_gpu.outputs(toy(task))
@@ -31,7 +31,13 @@ def test_training_and_predicting_match_the_cpu(architecture, task, tmp_path):
 
 def test_dropout_and_label_inputs_learn():
     model = Ensemble(
-        dropout=0.5, input_dropout=0.2, label_inputs=True, self_training=1, rounds=2, device="cuda"
+        dropout=0.5,
+        input_dropout=0.2,
+        edge_dropout=0.2,
+        label_inputs=True,
+        self_training=1,
+        rounds=2,
+        device="cuda",
     )
     assert model.fit(toy("nodes")).score(toy("nodes")) > 0.8
 

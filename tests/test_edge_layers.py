@@ -11,9 +11,10 @@ from torch.func import functional_call
 from torch.nn.functional import leaky_relu
 from torch_geometric import nn as pyg
 
+from gnnboost.boosting.training.edge_dropout import Pairs
 from gnnboost.data import Carried, Features, clean_edges
 from gnnboost.data.edge_encoding import EdgeInputs
-from gnnboost.models import Graph, build_module
+from gnnboost.models import ARCHITECTURES, Graph, build_module
 
 NODES, WIDTH = 17, 6
 LAYERS = ["gcn", "cheb", "sage-mean", "sage-pool", "gat", "gin", "gine"]
@@ -110,7 +111,7 @@ def built(name, directed, **more):
 def test_outputs_and_gradients_match(name, directed, weighted):
     (edges, tables, a, e), (module, x) = sample(directed, weighted), built(name, directed)
     ours = module.stack[0]
-    graph = Graph(edges.with_loops if ours.loops else edges, x, CPU, carried=tables)
+    graph = Graph.of(edges.with_loops if ours.loops else edges, x, CPU, carried=tables)
 
     def expected(oracle, *_):
         if not directed:
@@ -129,7 +130,7 @@ def test_outputs_and_gradients_match(name, directed, weighted):
 def test_propagation_with_restarts_matches(name, directed, weighted):
     edges, tables, a, _ = sample(directed, weighted)
     module, x = built(name, directed, layers=1, pagerank_steps=2, teleport=0.25)
-    graph, ours = Graph(edges.with_loops, x, CPU, carried=tables), module.stack[0]
+    graph, ours = Graph.of(edges.with_loops, x, CPU, carried=tables), module.stack[0]
     ways = [normalised(way + torch.eye(NODES)) for way in ([a, a.T] if directed else [a])]
 
     def appnp(*_):
@@ -146,3 +147,16 @@ def test_propagation_with_restarts_matches(name, directed, weighted):
 
     plain = appnp if name == "appnp" else gcnii
     assert_same_with_gradients(lambda *_: module(graph), plain, x, *module.parameters())
+
+
+@pytest.mark.parametrize(("directed", "weighted"), [(False, False), *USES])
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_a_cut_edge_is_as_if_it_were_not_there(name, directed, weighted):
+    (edges, tables, _, _), (module, x) = sample(directed, weighted), built(name, directed)
+    edges = edges.with_loops if module.loops else edges
+    kept = Pairs.of(edges, CPU).cut(0.5)
+    masked = Graph.of(edges, x, CPU, tables).thinned(kept)
+    without = Graph.of(edges.only(kept.numpy() > 0), x, CPU, tables)
+    assert_same_with_gradients(
+        lambda *_: module(masked), lambda *_: module(without), x, *module.parameters()
+    )

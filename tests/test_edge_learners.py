@@ -104,21 +104,22 @@ def test_a_loader_keeps_values_with_their_edges(sizes, seed, directed, direction
     for batch in (*loader.training(0.7, np.random.default_rng(seed)), *loader.validation):
         graph = batch.graph
         inputs = graph.inputs if isinstance(graph.inputs, torch.Tensor) else graph.inputs.dense
-        number, pattern = inputs[:, 0].long().numpy(), graph.edges.matrix()
-        assert (pattern != pattern.T).nnz == 0
-        for way, truth in zip(
-            graph.ways if one_way else [graph],
-            [expected, expected.transpose(1, 0, 2)],
-            strict=False,
-        ):
-            seen, whole = way.pattern(1), graph.pattern(1)
-            cells = truth[number[seen.rows.numpy()], number[seen.columns.numpy()]]
-            kept = truth[number[whole.rows.numpy()], number[whole.columns.numpy()], 1]
-            assert seen.entries == np.count_nonzero(kept)
-            assert way.entry_weights(1) * way.carried.unit == pytest.approx(cells[:, 0], rel=1e-5)
-            features = way.entry_features(1).numpy()
+        number, heard = inputs[:, 0].long().numpy(), np.zeros((40, 40), bool)
+        truths = [expected, expected.transpose(1, 0, 2)][: 1 + one_way]
+        for links, truth in zip(graph.links, truths, strict=True):
+            seen = links.pattern.top(graph.rows(1), graph.rows(2))
+            ends, some = (
+                (number[seen.rows.numpy()], number[seen.columns.numpy()]),
+                slice(seen.entries),
+            )
+            cells, features = truth[ends], links.features[some].numpy()
+            assert seen.entries == np.count_nonzero(truth[number[: seen.height], :, 1])
+            assert links.weights[some] * graph.weight_unit == pytest.approx(cells[:, 0], rel=1e-5)
             assert features[:, 1:4] == pytest.approx(cells[:, 2:] / cells[:, 1:2], abs=1e-5)
             assert features[:, 4] == pytest.approx(np.log(cells[:, 1]), abs=1e-5)
+            heard[ends] = True if links.shares is None else links.shares[some] > 0
+        among = heard[np.ix_(*[number[: graph.rows(1)]] * 2)]
+        assert (among == among.T).all()
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -205,5 +206,5 @@ def test_a_users_module_gets_the_values_that_it_asks_for(learner, direction, req
     expected, found = np.zeros((2, 40, 40))
     np.add.at(expected, (sources, targets), amounts)
     found[tuple(ends.numpy())] = weights
-    assert (found == (expected if direction is True else expected + expected.T)).all()
+    assert found == pytest.approx(expected if direction is True else expected + expected.T)
     assert features.shape == (np.count_nonzero(found), 5)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import random_edges
 
+from gnnboost.boosting.training.edge_dropout import cut_edges
 from gnnboost.data import Carried, Features, clean_edges
-from gnnboost.data.edge_dropout import cut_edges
 from gnnboost.data.edge_statistics import edge_statistics, edge_sums
 
 
@@ -21,7 +21,7 @@ def test_statistics_are_those_of_the_edges_that_remain(seed, directed, share):
     table["y"] = np.arange(len(table))
     carried = Carried(Features.of(len(table), table[["y", "x"]].values, "yx"), directed=directed)
     edges, _ = clean_edges(table["out "].values, table["in "].values, np.array([10]), carried)
-    edges = cut_edges(edges, share, random)
+    edges = cut_edges(edges, share, seed)
     sums = edge_sums(edges, table[["y"]].values)
     table = table[edges.matrix().toarray()[table["out "], table["in "]]]
 

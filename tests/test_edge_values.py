@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gnnboost.boosting.training.edge_dropout import cut_edges
 from gnnboost.data import Carried, Categories, Features, InputError, clean_edges
 from gnnboost.data.direction import names_roles
-from gnnboost.data.edge_dropout import drop_edges
 
 RING = [(node, (node + 1) % 200) for node in range(200)]
 BACK = [pair[::-1] for pair in RING]
@@ -99,8 +99,8 @@ def test_values_follow_their_edges(sizes, seed, loops):
     graphs = random.permutation(len(sizes))[: random.integers(1, len(sizes) + 1)]
     nodes = whole.nodes_of(graphs)
     assert_follow(whole.take(graphs), nodes)
-    assert_follow(drop_edges(whole, 0.8, random, graphs), nodes)
+    assert_follow(cut_edges(whole.take(graphs), 0.4, seed), nodes)
     one = whole.take(graphs[:1])
     order, _ = one.by_distance(np.array([one.nodes - 1]), 2)
     assert_follow(one.reordered(order), nodes[order])
-    assert_follow(drop_edges(one.reordered(order), 0.8, random), nodes[order])
+    assert_follow(cut_edges(one.reordered(order), 0.4, seed), nodes[order])

@@ -1,17 +1,22 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import graph_sets, random_edges
 from scipy import stats
 from scipy.sparse.csgraph import shortest_path
 
+from gnnboost.boosting.training.edge_dropout import Pairs, cut_edges
 from gnnboost.data import InputError, clean_edges
-from gnnboost.data.edge_dropout import cut_edges, drop_edges
 
 
 def dense(edges):
     return edges.matrix().toarray()
+
+
+def drop_edges(edges, highest):
+    return edges.only(Pairs.of(edges, torch.device("cpu")).drop(highest).numpy() > 0)
 
 
 def edges_per_graph(edges):
@@ -74,7 +79,7 @@ def test_edge_dropout_is_symmetric_keeps_loops_and_cuts_the_share(edges, rate, l
     graphs = np.arange(edges.graphs)[::-1]
     before, after = (
         dense(whole.take(graphs)),
-        cut_edges(whole, rate, np.random.default_rng(0), graphs),
+        cut_edges(whole.take(graphs), rate, 0),
     )
     kept = dense(after)
     assert (kept == kept.T).all()
@@ -87,13 +92,15 @@ def test_edge_dropout_is_symmetric_keeps_loops_and_cuts_the_share(edges, rate, l
 @given(st.floats(0.2, 1))
 def test_each_graph_draws_its_own_uniform_rate(highest):
     edges = random_edges([30] * 150, 0.9)
-    thinned = drop_edges(edges, highest, np.random.default_rng(1))
+    torch.manual_seed(1)
+    thinned = drop_edges(edges, highest)
     shares = 1 - edges_per_graph(thinned) / edges_per_graph(edges)
     assert stats.kstest(shares, "uniform", args=(0, highest)).pvalue > 0.001
     assert abs(np.corrcoef(shares[:-1], shares[1:])[0, 1]) < 0.3
 
 
 def test_every_edge_is_as_likely_to_be_cut():
-    edges, random = random_edges([8], 0.8), np.random.default_rng(0)
-    kept = np.mean([dense(drop_edges(edges, 0.6, random)) for _ in range(1500)], axis=0)
+    torch.manual_seed(0)
+    edges = random_edges([8], 0.8)
+    kept = np.mean([dense(drop_edges(edges, 0.6)) for _ in range(1500)], axis=0)
     assert kept[dense(edges)] == pytest.approx(0.7, abs=0.05)

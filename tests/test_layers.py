@@ -131,8 +131,8 @@ def test_outputs_and_gradients_match(oracle, name, settings, inputs, sparse):
         torch.nn.init.normal_(parameter, std=0.4)
     x = torch.randn(edges.nodes, inputs) * (torch.rand(edges.nodes, inputs) < 0.7)
     h = SparseMatrix.from_scipy(sp.csr_array(x.numpy()), CPU) if sparse else x.requires_grad_()
-    exact = edges.lambda_max if ours.needs_lambda_max else None
-    graph = Graph(edges.with_loops if ours.loops else edges, h, CPU, lambda_max=exact)
+    exact = lambda_max(plan, edges)[edges.graph_of_node] if ours.needs_lambda_max else None
+    graph = Graph.of(edges.with_loops if ours.loops else edges, h, CPU, lambda_max=exact)
     assert_same_with_gradients(
         lambda *_: ours(graph, h, 0),
         lambda *_: oracle(name, ours, plan, edges, x),
@@ -157,7 +157,7 @@ def leaves(*shapes):
 
 
 def pattern_and_mask(edges):
-    return Graph(edges, None, CPU).pattern(0), torch.tensor(edges.matrix().toarray())
+    return Graph.of(edges, None, CPU).links[0].pattern, torch.tensor(edges.matrix().toarray())
 
 
 @given(graph_sets)

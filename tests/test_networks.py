@@ -76,7 +76,7 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
         torch.nn.init.normal_(parameter, std=0.25)
     loader = SingleGraphLoader(dataset, Inputs(x), module, CPU, 0)
     (batch,) = loader.training(0, random)
-    plain = Graph(loader.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
+    plain = Graph.of(loader.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
 
     def with_gradients(outputs):
         return outputs, torch.autograd.grad(outputs.sin().sum(), list(module.parameters()))

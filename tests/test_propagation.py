@@ -34,7 +34,7 @@ def test_outputs_and_gradients_match_pyg(oracle, edges, teleport, steps):
     plan = blueprint(inputs=5, outputs=3, width=8, teleport=teleport, pagerank_steps=steps)
     ours, x = build_module(oracle.__name__, plan), torch.randn(edges.nodes, 5)
     ends = torch.tensor(np.stack([edges.neighbours, edges.rows])).long()
-    outputs = ours(Graph(edges.with_loops, x, CPU)), oracle(ours, x, ends, plan)
+    outputs = ours(Graph.of(edges.with_loops, x, CPU)), oracle(ours, x, ends, plan)
     found, expected = (
         (out, torch.autograd.grad(out.sin().sum(), list(ours.parameters()))) for out in outputs
     )

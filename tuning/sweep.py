@@ -7,11 +7,9 @@ from pathlib import Path
 from statistics import mean, pstdev
 from typing import Any
 
-import numpy as np
-
 from ..boosting import Ensemble
+from ..boosting.training.edge_dropout import cut_edges
 from ..data import Dataset, InputError, load
-from ..data.edge_dropout import cut_edges
 from ..data.options import OF_ONE_FILE
 from ..store.folder import BEFORE_REFIT
 
@@ -54,6 +52,7 @@ def scores_without_edges(
     ensemble: Ensemble, dataset: Dataset, share: float, repeats: int = 1
 ) -> list[float]:
     """The test score after each of some random cuts, which are the same for every model."""
-    random = np.random.default_rng(0)
-    cuts = (cut_edges(dataset.edges, share, random) for _ in range(repeats if 0 < share < 1 else 1))
+    cuts = (
+        cut_edges(dataset.edges, share, seed) for seed in range(repeats if 0 < share < 1 else 1)
+    )
     return [ensemble.score(replace(dataset, edges=edges)) for edges in cuts]

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pydantic import BaseModel, Field
 from torch import Tensor
 
+from ...data.arrays import Array
 from ...data.errors import TrainingError
 from ...models import GraphModule
 from ..objective import Targets
@@ -69,12 +70,14 @@ def train_epochs(
             loss = loss_of(module(batch.graph, *opening), batch.rows, batch.counted)
             optimiser.step(loss, schedule.rate)
             losses.append(loss.detach())
-        first_loss = first_loss or max(float(losses[0]), 1.0)
-        mean_loss = float(sum(losses[1:], losses[0])) / len(losses)
-        if not mean_loss < _DIVERGED_GROWTH * first_loss:
-            raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
         opening = list(share())
-        improved = watch is None or watch.improved(epoch, *opening)
+        measured = [torch.stack([losses[0], torch.stack(losses).mean()])]
+        # The epoch's one wait for the device.
+        found = torch.cat([*measured, *(watch.measure(*opening) if watch else ())]).cpu().numpy()
+        first_loss = first_loss or max(float(found[0]), 1.0)
+        if not found[1] < _DIVERGED_GROWTH * first_loss:
+            raise DivergedError(f"in epoch {epoch}, with a training loss of {found[1]:.3g}")
+        improved = watch is None or watch.improved(epoch, found[2:])
         # Where time is short, the schedule shrinks to fit it.
         schedule.advance(max(epoch, min(time_used, 1) * plan.epochs), improved=improved)
         if schedule.exhausted or (watch and 0 < plan.patience <= epoch - watch.best_epoch):
@@ -98,13 +101,24 @@ class _Validation:
         self.best, self.best_epoch = (math.inf, math.inf), 0
 
     @torch.no_grad()
-    def improved(self, epoch: int, *opening: Tensor) -> bool:
+    def measure(self, *opening: Tensor) -> list[Tensor]:
+        """The loss and then, if the metric needs them, the scores. Both are flat."""
         scores, offset = evaluate(self.module, self.batches, *opening), self.loss_of.offset
-        cost = loss = float(self.loss_of(scores))
+        loss = self.loss_of(scores)[None]
+        self.shape = scores.shape
+        return (
+            [loss, (scores if offset is None else scores + offset).flatten()]
+            if self.gain
+            else [loss]
+        )
+
+    @torch.no_grad()
+    def improved(self, epoch: int, measured: Array) -> bool:
+        cost = loss = float(measured[0])
         if not math.isfinite(loss):
             raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")
         if self.gain:
-            cost = -self.gain((scores if offset is None else scores + offset).cpu().numpy())
+            cost = -self.gain(measured[1:].reshape(self.shape))
         if (cost, loss) >= self.best:
             return False
         self.best, self.best_epoch = (cost, loss), epoch

@@ -1,9 +1,8 @@
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...data.arrays import Array
-from ..graph import Graph, normalised
+from ..graph import Graph
+from ..links import Links, normalised
 from ..ops.dense import States, glorot, project, top, top_rows
 from .base import Layer
 
@@ -28,7 +27,7 @@ class Chebyshev(Layer):
             return self._by_clenshaw(graph, h, weights, hops)
         terms = [h]
         for k in range(1, len(weights)):
-            term = graph.operator(_scaled_laplacian, hops + self.hops - k) @ terms[-1]
+            term = graph.spread(_scaled_laplacian, terms[-1], hops + self.hops - k)
             # lerp(a, b, 2) is 2b - a in one pass.
             terms.append(term if k == 1 else torch.lerp(top(terms[-2], len(term)), term, 2.0))
         out: Tensor = self.bias
@@ -42,7 +41,7 @@ class Chebyshev(Layer):
         for k in reversed(range(len(weights))):
             total = project(top_rows(h, graph.rows(hops + k)), weights[k])
             if sums:
-                spread = graph.operator(_scaled_laplacian, hops + k) @ sums[-1]
+                spread = graph.spread(_scaled_laplacian, sums[-1], hops + k)
                 total = total.add_(spread, alpha=2 if k else 1)
             if len(sums) > 1:
                 total = total.sub_(top(sums[-2], len(total)))
@@ -50,10 +49,12 @@ class Chebyshev(Layer):
         return sums[-1].add_(self.bias)
 
 
-def _scaled_laplacian(graph: Graph) -> Array:
-    edges = graph.edges
-    if graph.lambda_max is None:
-        return np.negative(normalised(graph))
-    scale = np.repeat(2 / graph.lambda_max, np.diff(edges.offsets[edges.graph_offsets]))
-    off_diagonal = -scale * normalised(graph, uncounted=1)
-    return np.where(edges.rows == edges.neighbours, scale - 1, off_diagonal)
+def _scaled_laplacian(links: Links) -> Tensor:
+    if links.lambda_max is None:
+        return normalised(links).neg_()
+    pattern = links.pattern
+    scale, loops = (
+        pattern.by_row(2 / links.lambda_max),
+        pattern.rows + links.first == pattern.columns,
+    )
+    return torch.where(loops, scale - 1, -scale * normalised(links, uncounted=1))

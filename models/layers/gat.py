@@ -2,8 +2,10 @@ import torch
 from torch import Tensor
 
 from ..graph import Graph
+from ..links import Links
 from ..ops.attention import attend
-from ..ops.dense import States, glorot, project
+from ..ops.dense import States, glorot, leading, project
+from ..ops.sparse import Pattern
 from .base import Layer
 
 
@@ -24,10 +26,18 @@ class GAT(Layer):
         self.as_target = glorot(self.heads, self.channels)
 
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
-        z, rows = project(h, self.weight), graph.rows(hops)
+        z = project(h, self.weight)
         # Both attention vectors of every head, as one matrix that scores all nodes at once.
         own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
         source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
-        joined = attend(graph.pattern(hops), source, target[:rows], z, graph.entry_weights(hops))
+
+        def attended(links: Links, pattern: Pattern) -> Tensor:
+            own, priors = (
+                links.own(target, pattern.height),
+                leading(links.strengths, pattern.entries),
+            )
+            return attend(pattern, source, own, z, priors, links.first)
+
+        joined = graph.over(attended, hops)
         return (joined[:, : len(self.bias)] if len(self.bias) % self.heads else joined) + self.bias

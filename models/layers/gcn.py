@@ -1,6 +1,7 @@
 from torch import Tensor
 
-from ..graph import Graph, normalised
+from ..graph import Graph
+from ..links import normalised
 from ..ops.dense import States, glorot
 from .base import Layer
 

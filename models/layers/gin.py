@@ -1,6 +1,7 @@
 from torch import Tensor
 
-from ..graph import Graph, summed
+from ..graph import Graph
+from ..links import summed
 from ..ops.dense import Linear, States, glorot, project
 from .base import Layer
 

@@ -1,8 +1,12 @@
+from functools import partial
+
 from torch import Tensor
 
-from ..graph import Graph, summed
-from ..ops.dense import Embedded, States, glorot, project, top
+from ..graph import Graph
+from ..links import Links, summed
+from ..ops.dense import Embedded, States, glorot, leading, project, top
 from ..ops.messages import summed_messages
+from ..ops.sparse import Pattern
 from .gin import GIN
 
 
@@ -19,9 +23,17 @@ class GINE(GIN):
         h = project(h.inputs, h.weight, h.bias) if isinstance(h, Embedded) else h
         assert isinstance(h, Tensor)
         if self.edge is None:
-            heard = graph.operator(summed, hops) @ h.relu()
+            heard = graph.spread(summed, h.relu(), hops)
         else:
-            pattern, weights = graph.pattern(hops), graph.entry_weights(hops)
-            heard = summed_messages(pattern, weights, h, graph.entry_features(hops), self.edge)
+            heard = graph.over(partial(_messages, h, self.edge), hops)
         hidden: Tensor = self.first.forward(heard + top(h, len(heard)))
         return project(hidden.relu_(), self.weight, self.bias)
+
+
+def _messages(h: Tensor, edge_map: Tensor, links: Links, pattern: Pattern) -> Tensor:
+    assert links.features is not None
+    weights, features = (
+        leading(links.strengths, pattern.entries),
+        top(links.features, pattern.entries),
+    )
+    return summed_messages(pattern, weights, h, features, edge_map)

@@ -1,8 +1,13 @@
+from functools import partial
+
+import torch
 from torch import Tensor
 
-from ..graph import Graph, averaged
-from ..ops.dense import Linear, States, glorot, project, top_rows
+from ..graph import Graph
+from ..links import Links, averaged
+from ..ops.dense import Linear, States, glorot, project, top, top_rows
 from ..ops.maximum import row_maximum
+from ..ops.sparse import Pattern
 from .base import Layer
 
 
@@ -27,9 +32,24 @@ class SagePool(SageMean):
 
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
-        pattern, sent = graph.pattern(hops), self.pool(h)
-        if (weights := graph.entry_weights(hops)) is not None:
-            sent = sent.index_select(0, pattern.columns) * weights[:, None]
-            pattern = pattern.of_entries
+        heard = graph.over(partial(_loudest, self.pool(h)), hops)
         # ReLU commutes with the maximum, which leaves fewer rows to apply it to.
-        return project(row_maximum(pattern, sent).relu(), self.neighbours, own)
+        return project(heard.relu(), self.neighbours, own)
+
+
+def _loudest(sent: Tensor, links: Links, pattern: Pattern) -> Tensor:
+    """The maximum of the weighted messages. A cut edge sends zeros, which a ReLU cannot tell."""
+    kept = None if links.shares is None else top(links.shares, pattern.entries) > 0
+    if links.weights is not None:
+        weights = top(links.weights, pattern.entries)
+        weights = weights if kept is None else weights * kept
+        return row_maximum(
+            pattern.of_entries, sent.index_select(0, pattern.columns) * weights[:, None]
+        )
+    if kept is not None:
+        columns = torch.where(kept, pattern.columns, len(sent))
+        pattern, sent = (
+            Pattern(pattern.offsets, columns, len(sent) + 1),
+            torch.constant_pad_nd(sent, (0, 0, 0, 1)),
+        )
+    return row_maximum(pattern, sent)

@@ -12,20 +12,31 @@ _SLOPE = 0.2
 
 
 def attend(
-    pattern: Pattern, source: Tensor, target: Tensor, z: Tensor, priors: Tensor | None = None
+    pattern: Pattern,
+    source: Tensor,
+    target: Tensor,
+    z: Tensor,
+    priors: Tensor | None = None,
+    first: int = 0,
 ) -> Tensor:
     """`out[i] = sum_j softmax_j(LeakyReLU(source[j] + target[i])) z[j]`. No row may be empty.
 
     `source` is (columns, heads), `target` is (rows, heads), and `z` is (columns, heads * channels).
     `priors`, one for each entry, multiply the attention before each row's is scaled to sum to 1.
+    With them, row `i` must have a loop, in column `first + i`.
     """
     # LeakyReLU is monotonic, so a row's largest score belongs to its largest source.
-    largest = row_maximum(pattern, source.detach().contiguous()).add_(target.detach())
+    heard = pattern
+    if priors is not None:  # an entry without weight gives way to its row's loop
+        columns = torch.where(priors > 0, pattern.columns, pattern.rows + first)
+        heard = Pattern(pattern.offsets, columns, pattern.width)
+    largest = row_maximum(heard, source.detach().contiguous()).add_(target.detach())
     torch.nn.functional.leaky_relu_(largest, _SLOPE)
     # Each head is a copy of the graph, so that one product serves them all.
-    copies = pattern.interleaved(source.shape[1])
-    if priors is not None:  # a row must keep its largest score, or all the rest might underflow
-        priors = pattern.interleave(priors.clamp(min=1e-20), source.shape[1])
+    copies = pattern
+    if (heads := source.shape[1]) > 1:
+        copies, positions = pattern.interleaved(heads)
+        priors = None if priors is None else priors.index_select(0, positions)
     mixed: Tensor = _Attention.apply(  # type: ignore[no-untyped-call]
         source.flatten(),
         target.flatten(),
@@ -50,8 +61,8 @@ class _Attention(torch.autograd.Function):
     ) -> Tensor:
         scores = source.index_select(0, pattern.columns).add_(target.index_select(0, pattern.rows))
         torch.nn.functional.leaky_relu_(scores, _SLOPE)
-        weights = largest.neg().index_select(0, pattern.rows).add_(scores).exp_()
-        weights = weights if priors is None else weights.mul_(priors)
+        weights = largest.neg().index_select(0, pattern.rows).add_(scores)
+        weights = weights.exp_() if priors is None else weights.clamp_(max=0).exp_().mul_(priors)
         weights.div_(pattern.row_sums(weights).index_select(0, pattern.rows))
         mixed = pattern.multiply(weights, z)
         context.pattern = pattern

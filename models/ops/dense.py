@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .indexing import random_words
 from .sparse import SparseMatrix
 
 SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
@@ -31,7 +32,8 @@ class Embedded:
         return 2 * cost < self.weight.shape[1] and 2 * len(self.weight) < rows
 
 
-States: TypeAlias = Tensor | SparseMatrix | Embedded
+NodeInputs: TypeAlias = Tensor | SparseMatrix
+States: TypeAlias = NodeInputs | Embedded
 
 
 def top_rows(h: States, rows: int) -> States:
@@ -112,9 +114,7 @@ def dropout(h: Tensor, rate: float) -> Tensor:
     cut = min(round(rate * 256), 255)
     if cut == 0 or not h.is_cpu:
         return nn.functional.dropout(h, rate) if cut else h
-    # Seeded from torch's stream, so that one seed still fixes everything.
-    source = np.random.SFC64(int(torch.randint(2**62, ())))
-    draws = source.random_raw(-(-h.numel() // 8)).view(np.uint8)[: h.numel()]
+    draws = random_words(-(-h.numel() // 8)).view(np.uint8)[: h.numel()]
     kept = torch.from_numpy((draws >= cut).view(np.uint8).reshape(h.shape))
     return h * kept.to(h.dtype).mul_(256 / (256 - cut))
 
@@ -123,3 +123,7 @@ def input_dropout(h: Tensor | SparseMatrix, rate: float) -> Tensor | SparseMatri
     if isinstance(h, SparseMatrix):
         return SparseMatrix(h.pattern, dropout(h.values, rate)) if rate else h
     return dropout(h, rate)
+
+
+def leading(values: Tensor | None, count: int) -> Tensor | None:
+    return None if values is None else top(values, count)

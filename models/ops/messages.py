@@ -36,4 +36,6 @@ class _Messages(torch.autograd.Function):
         pulls = gradient.index_select(0, pattern.rows)
         torch.ops.aten.threshold_backward(pulls, messages, 0, grad_input=pulls)
         pulls = pulls if weights is None else pulls.mul_(weights[:, None])
-        return pattern.of_entries_by_column.multiply(None, pulls), features.t() @ pulls, *[None] * 3
+        flipped, positions = pattern.transposed
+        by_source = Pattern(flipped.offsets, positions, pattern.entries)
+        return by_source.multiply(None, pulls), features.t() @ pulls, None, None, None

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ...data.arrays import Array, Matrix
+from .indexing import numbers, repeat, take_runs
 
 
 def to_tensor(array: Array, device: torch.device) -> Tensor:
@@ -22,76 +23,82 @@ def to_tensor(array: Array, device: torch.device) -> Tensor:
         return torch.from_numpy(array).to(device)
 
 
-class Pattern:
-    """Where a CSR matrix has entries. Everything derived from it is computed once."""
+def to_indices(array: Array, device: torch.device) -> Tensor:
+    return to_tensor(array.astype(np.int32, copy=False), device)
 
-    def __init__(self, offsets: Array, columns: Array, width: int, device: torch.device) -> None:
-        self.host = offsets.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
-        self.offsets, self.columns = (to_tensor(array, device) for array in self.host)
-        self.height, self.width, self.entries = len(offsets) - 1, width, len(columns)
-        self.device = device
+
+class Pattern:
+    """Where a CSR matrix has entries, in int32. All that follows from it is computed once."""
+
+    def __init__(self, offsets: Tensor, columns: Tensor, width: int) -> None:
+        self.offsets, self.columns, self.device = offsets, columns, columns.device
+        self.height, self.width, self.entries = offsets.shape[0] - 1, width, columns.shape[0]
         self._tops: dict[tuple[int, int], Pattern] = {}
-        self._copies: dict[int, Pattern] = {}
+        self._copies: dict[int, tuple[Pattern, Tensor]] = {}
+
+    @classmethod
+    def of(cls, offsets: Array, columns: Array, width: int, device: torch.device) -> "Pattern":
+        return cls(to_indices(offsets, device), to_indices(columns, device), width)
+
+    @cached_property
+    def counts(self) -> Tensor:
+        return self.offsets.diff()
 
     @cached_property
     def rows(self) -> Tensor:
-        rows = np.repeat(np.arange(self.height, dtype=np.int32), np.diff(self.host[0]))
-        return to_tensor(rows, self.device)
+        return self.by_row(numbers(self.height, self.device))
+
+    def by_row(self, values: Tensor) -> Tensor:
+        """For each entry, its row's value."""
+        return repeat(values, self.counts, self.entries)
 
     @cached_property
     def transposed(self) -> tuple["Pattern", Tensor]:
         """The transpose, and the position here of each of its entries."""
-        flipped = self._flipped()
-        pattern = Pattern(flipped.indptr, flipped.indices, self.height, self.device)
-        return pattern, to_tensor(flipped.data, self.device)
+        if self.columns.is_cpu:  # SciPy sorts by counting, in linear time
+            flipped = self.on_host(numbers(self.entries, self.device)).tocsc()
+            pattern = Pattern.of(flipped.indptr, flipped.indices, self.height, self.device)
+            return pattern, torch.from_numpy(flipped.data)
+        ordered, positions = self.columns.sort(stable=True)
+        offsets = torch.searchsorted(ordered, numbers(self.width + 1, self.device), out_int32=True)
+        return Pattern(offsets, self.rows.index_select(0, positions), self.height), positions.int()
 
     @cached_property
     def of_entries(self) -> "Pattern":
         """The same rows, with a column for each entry: it gathers what was computed by entry."""
-        return Pattern(self.host[0], np.arange(self.entries), self.entries, self.device)
-
-    @cached_property
-    def of_entries_by_column(self) -> "Pattern":
-        """As `of_entries`, with a row for each of the columns here."""
-        flipped = self._flipped()
-        return Pattern(flipped.indptr, flipped.data, self.entries, self.device)
-
-    def _flipped(self) -> Matrix:
-        offsets, columns = self.host
-        positions = np.arange(self.entries, dtype=np.int32)
-        return sp.csr_array((positions, columns, offsets), (self.height, self.width)).tocsc()
+        return Pattern(self.offsets, numbers(self.entries, self.device), self.entries)
 
     def top(self, height: int, width: int) -> "Pattern":
         """The first `height` rows, which must have no entry beyond column `width`."""
-        if (height, width) == (self.height, self.width):
+        if height == self.height and width == self.width:
             return self
         if (height, width) not in self._tops:
-            offsets, columns = self.host
-            top = Pattern(offsets[: height + 1], columns[: offsets[height]], width, self.device)
-            self._tops[height, width] = top
+            columns = self.columns[: int(self.offsets[height])]
+            self._tops[height, width] = Pattern(self.offsets[: height + 1], columns, width)
         return self._tops[height, width]
 
-    def interleaved(self, times: int) -> "Pattern":
-        """`times` separate copies, where copy `c` of row or column `i` is `i * times + c`."""
-        if times > 1 and times not in self._copies:
-            offsets, columns = self.host
-            scaled = sp.csr_array(
-                (np.ones(self.entries, bool), columns * times, offsets),
-                (self.height, self.width * times),
-            )[np.repeat(np.arange(self.height), times)]
-            copy_of_row = np.tile(np.arange(times, dtype=np.int32), self.height)
-            scaled.indices += np.repeat(copy_of_row, np.diff(scaled.indptr))
-            self._copies[times] = Pattern(
-                scaled.indptr, scaled.indices, scaled.shape[1], self.device
-            )
-        return self._copies.get(times, self)
+    def only(self, kept: Tensor) -> tuple["Pattern", Tensor]:
+        """The entries that a mask keeps, and their positions here. This waits for a GPU."""
+        positions = kept.nonzero().squeeze(1).int()
+        offsets = torch.searchsorted(positions, self.offsets, out_int32=True)
+        return Pattern(offsets, self.columns.index_select(0, positions), self.width), positions
 
-    def interleave(self, values: Tensor, times: int) -> Tensor:
-        """These values, one for each entry here, for the entries of `interleaved(times)`."""
-        copies = self.interleaved(times)
-        shifts = self.offsets[:-1].repeat_interleave(times) - copies.offsets[:-1]
-        positions = torch.arange(copies.entries, device=self.device)
-        return values.index_select(0, positions.add_(shifts.index_select(0, copies.rows)))
+    def take(self, rows: Tensor, entries: int) -> tuple["Pattern", Tensor]:
+        """These rows, which have that many entries, and the position here of each entry."""
+        offsets, positions = take_runs(self.offsets, rows, entries)
+        return Pattern(offsets, self.columns.index_select(0, positions), self.width), positions
+
+    def interleaved(self, times: int) -> tuple["Pattern", Tensor]:
+        """`times` separate copies, and the position here of each of their entries.
+
+        Copy `c` of row or column `i` is `i * times + c`.
+        """
+        if times not in self._copies:
+            rows = numbers(self.height * times, self.device)
+            taken, positions = self.take(rows // times, self.entries * times)
+            columns = taken.by_row(rows % times).add_(taken.columns, alpha=times)
+            self._copies[times] = Pattern(taken.offsets, columns, self.width * times), positions
+        return self._copies[times]
 
     def multiply(self, values: Tensor | None, dense: Tensor) -> Tensor:
         """The matrix with these values, or ones, times `dense`. Not differentiable."""
@@ -109,6 +116,10 @@ class Pattern:
             parts = self.offsets, self.columns, values, (self.height, self.width)
             return torch.sparse_csr_tensor(*parts, check_invariants=False)
 
+    def on_host(self, values: Tensor) -> Matrix:
+        parts = tuple(each.cpu().numpy() for each in (values, self.columns, self.offsets))
+        return sp.csr_array(parts, (self.height, self.width))
+
 
 class SparseMatrix:
     """Values on a pattern. `matrix @ dense` is differentiable in `dense`."""
@@ -120,7 +131,7 @@ class SparseMatrix:
 
     @classmethod
     def from_scipy(cls, matrix: Matrix, device: torch.device) -> "SparseMatrix":
-        pattern = Pattern(matrix.indptr, matrix.indices, matrix.shape[1], device)
+        pattern = Pattern.of(matrix.indptr, matrix.indices, matrix.shape[1], device)
         return cls(pattern, to_tensor(matrix.data, device))
 
     @cached_property
@@ -139,15 +150,16 @@ class SparseMatrix:
             self._tops[pattern] = SparseMatrix(pattern, self.values[: pattern.entries])
         return self._tops[pattern]
 
+    def take(self, rows: Tensor, entries: int) -> "SparseMatrix":
+        pattern, positions = self.pattern.take(rows, entries)
+        return SparseMatrix(pattern, self.values.index_select(0, positions))
+
     def with_gradient_only_in(self, rows: Tensor) -> "SparseMatrix":
         """The same matrix, for products whose gradient is known to be zero in all other rows."""
-        offsets, columns = self.pattern.host
         reached = self.values.new_zeros(self.shape[0]).index_fill_(0, rows, 1)
-        values = self.values * reached.index_select(0, self.pattern.rows)
-        live = sp.csr_array((values.numpy(force=True), columns, offsets), self.shape).T.tocsr()
-        live.eliminate_zeros()
+        live, positions = self.pattern.only(self.pattern.by_row(reached))
         matrix = SparseMatrix(self.pattern, self.values)
-        matrix._transposed = SparseMatrix.from_scipy(live, self.pattern.device)
+        matrix._transposed = SparseMatrix(live, self.values.index_select(0, positions))._transposed
         return matrix
 
     @cached_property
@@ -171,3 +183,8 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.matrix.transposed() @ gradient, None
+
+
+def to_device(matrix: Matrix, device: torch.device) -> Tensor | SparseMatrix:
+    convert = SparseMatrix.from_scipy if sp.issparse(matrix) else to_tensor
+    return convert(matrix, device)

@@ -1,0 +1,7 @@
+"""Serves a dataset to a module: a whole graph, sampled parts of one, or batches of many."""
+
+from .base import Loader, evaluate
+from .graph_set import GraphSetLoader
+from .single_graph import SingleGraphLoader
+
+__all__ = ["GraphSetLoader", "Loader", "SingleGraphLoader", "evaluate"]
