@@ -114,6 +114,7 @@ class ResolvedSettings(Settings):
     edge_direction: bool = False
     edge_weights: bool = False
     edge_statistics: bool = False
+    fan_out: int = 0
 
     def model_post_init(self, _: Any) -> None:
         kind_of(self.architecture).Settings.model_validate(self.model_dump())

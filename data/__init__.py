@@ -1,4 +1,4 @@
-"""Sources of every kind, read into one validated `Dataset`; splits, edge dropout and metrics."""
+"""Sources of every kind, read into one validated `Dataset`; splits, sampling and metrics."""
 
 from .dataset import Dataset
 from .edges import Carried, Edges, clean_edges

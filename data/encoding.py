@@ -1,6 +1,7 @@
 """Turns features into a learner's inputs, with statistics taken from training items only."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 from .arrays import Array, Matrix, offsets_of
 from .dataset import Dataset
 from .errors import InputError, listing
-from .features import Categories, Features, compact, dense, stored_values
+from .features import Categories, Features, compact, dense, mostly_filled, stored_values
 from .novelty import Ranges, unseen_notes
 from .ramps import quantile_knots, ramps, require_room_for_ramps
 from .ranks import normal_scores, rank_knots
@@ -19,6 +20,7 @@ from .spelling import find_spellings
 Scaling: TypeAlias = Literal["none", "standard", "quantile", "rank", "row-sum", "row-norm"]
 
 _MOST_CATEGORIES = 1000
+_ENOUGH_ROWS, _ENOUGH_VALUES = 100_000, 10_000_000
 # Small degrees have a bucket each; larger ones share buckets that widen by half an octave.
 _DEGREE_BUCKETS: Array = np.unique(
     np.append(np.arange(1, 9), np.round(2 ** np.arange(3, 12.1, 0.5)))
@@ -53,7 +55,7 @@ class Encoding(BaseModel):
             named, words = _named_and_words(features)
             beside = cls.of(named, nodes, "standard")
             return cls.of(words, nodes, scaling).model_copy(update={"beside_words": beside})
-        numeric = features.numeric[nodes]
+        numeric = features.numeric[nodes[:: _stride(features.numeric, len(nodes))]]
         centres = spreads = np.empty(0)
         gaps = _gaps(numeric)
         # Centring would fill in a wide sparse matrix, so that is only rescaled.
@@ -124,7 +126,9 @@ class Encoding(BaseModel):
             return (normal_scores if self.scaling == "rank" else ramps)(dense(numeric), self.knots)
         centres, spreads = np.array([self.centres, self.spreads], np.float32)
         if self.centred:
-            return np.nan_to_num((dense(numeric) - centres) / spreads, copy=False)
+            scaled = dense(numeric) - centres
+            scaled /= spreads
+            return scaled if np.isfinite(scaled).all() else np.nan_to_num(scaled, copy=False)
         numeric = _without_gaps(numeric)
         if self.scaling == "standard":
             return numeric * (1 / spreads)
@@ -157,6 +161,25 @@ class Inputs:
     label_columns: int = 0
 
 
+@dataclass(frozen=True, eq=False)
+class EncodedRows:
+    """A matrix whose rows are encoded when asked for, so that large features are never copied."""
+
+    encoding: Encoding
+    features: Features
+    further: list[Matrix]  # blocks of columns that follow
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return self.features.numeric.shape[0], self[:1].shape[1]
+
+    def __getitem__(self, rows: Array | slice) -> Matrix:
+        encoded = self.encoding.apply(self.features.take(rows))
+        return (
+            join_columns([encoded, *(b[rows] for b in self.further)]) if self.further else encoded
+        )
+
+
 def degree_features(degrees: Array) -> Matrix:
     """What stands in for features where there are none: log degree, and degree by bucket."""
     buckets = one_hot([np.digitize(degrees, _DEGREE_BUCKETS)], [len(_DEGREE_BUCKETS) + 1])
@@ -177,7 +200,15 @@ def one_hot(codes: list[Array], sizes: list[int]) -> Matrix:
 def join_columns(blocks: list[Matrix]) -> Matrix:
     if len(blocks) == 1:
         return compact(blocks[0])
+    if mostly_filled(blocks):
+        return np.hstack([dense(block) for block in blocks], dtype=np.float32)
     return compact(sp.hstack([sp.csr_array(block) for block in blocks], format="csr"))
+
+
+def _stride(numeric: Matrix, rows: int) -> int:
+    """Of a very large matrix, evenly spaced rows are enough to fit the scaling to."""
+    values = rows * stored_values(numeric).size // max(int(numeric.shape[0]), 1)
+    return max(min(rows // _ENOUGH_ROWS, values // _ENOUGH_VALUES), 1)
 
 
 def _gaps(numeric: Matrix) -> Matrix:

@@ -65,7 +65,7 @@ class Features:
             raise InputError(f"feature {column} of node {row} is infinite.")
         return cls(numeric, tuple(names), tuple(categorical))
 
-    def take(self, rows: Array) -> "Features":
+    def take(self, rows: Array | slice) -> "Features":
         categorical = tuple(replace(each, codes=each.codes[rows]) for each in self.categorical)
         return replace(self, numeric=self.numeric[rows], categorical=categorical)
 
@@ -93,10 +93,15 @@ def stored_values(matrix: Matrix) -> Array:
     return values
 
 
+def mostly_filled(blocks: Sequence[Matrix]) -> bool:
+    """Whether these, side by side, multiply faster as a dense matrix."""
+    filled = sum(np.count_nonzero(stored_values(block) != 0) for block in blocks)
+    return bool(filled >= _SPARSE_BELOW_DENSITY * sum(b.shape[0] * b.shape[1] for b in blocks))
+
+
 def compact(matrix: Matrix) -> Matrix:
     """The matrix in float32: CSR where that multiplies faster than dense, else dense."""
-    filled = np.count_nonzero(stored_values(matrix))
-    if filled >= _SPARSE_BELOW_DENSITY * matrix.shape[0] * matrix.shape[1]:
+    if mostly_filled([matrix]):
         return np.ascontiguousarray(dense(matrix), dtype=np.float32)
     sparse = sp.csr_array(matrix, dtype=np.float32, copy=True)
     sparse.sum_duplicates()

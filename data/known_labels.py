@@ -7,7 +7,7 @@ from pydantic import Field
 
 from .arrays import Matrix
 from .dataset import Dataset
-from .encoding import Inputs, join_columns, one_hot
+from .encoding import one_hot
 from .errors import InputError
 from .known_nodes import KnownNodes
 
@@ -29,9 +29,9 @@ class KnownLabels(KnownNodes):
             class_count=len(dataset.output_names),
         )
 
-    def appended_to(
-        self, matrix: Matrix, dataset: Dataset, centres: Sequence[float], spreads: Sequence[float]
-    ) -> Inputs:
+    def as_inputs(
+        self, dataset: Dataset, centres: Sequence[float], spreads: Sequence[float]
+    ) -> Matrix:
         """Classes are shown one-hot. Numbers are standardised, beside flags for the known ones."""
         if (nodes := self.positions_in(dataset)) is None:
             raise InputError(
@@ -44,7 +44,5 @@ class KnownLabels(KnownNodes):
         placed[nodes] = labels
         if self.numbers:
             scaled = (placed - (centres or 0.5)) / (spreads or 0.5)  # yes and no become 1 and -1
-            shown = np.hstack([np.nan_to_num(scaled), ~np.isnan(placed)])
-        else:
-            shown = one_hot([placed], [self.class_count])
-        return Inputs(join_columns([matrix, shown]), label_columns=shown.shape[1])
+            return np.hstack([np.nan_to_num(scaled), ~np.isnan(placed)], dtype=np.float32)
+        return one_hot([placed], [self.class_count])

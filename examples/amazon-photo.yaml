@@ -17,6 +17,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.4263041992311639
 input_dropout: 0.15556321447998245
 edge_dropout: 0.07457131266847626

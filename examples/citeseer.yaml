@@ -20,6 +20,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.23442562829960883
 input_dropout: 0.6978901536399853
 edge_dropout: 0.09756557364673704

@@ -19,6 +19,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.24398278714843308
 input_dropout: 0.06033882566988885
 edge_dropout: 0.08883020032997449

@@ -20,6 +20,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.5183145507314245
 input_dropout: 0.8386335571156741
 edge_dropout: 0.003991239737527835

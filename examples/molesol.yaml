@@ -19,6 +19,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.05852245196193273
 input_dropout: 0.018519132263915182
 edge_dropout: 0.013430910758659218

@@ -18,6 +18,7 @@ label_inputs: false
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 dropout: 0.012780758586099672
 input_dropout: 0.03923793979134784
 edge_dropout: 0.03399479311873636

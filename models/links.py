@@ -141,8 +141,11 @@ def normalised(links: Links, uncounted: int = 0) -> Tensor:
         received, sent = links.row_totals, torch.zeros(pattern.width, device=pattern.device)
         sent.index_add_(0, pattern.columns, summed(links))
     of_rows = _or_one(received - uncounted).rsqrt_()
-    of_columns = of_rows if sent is received else _or_one(sent - uncounted).rsqrt_()
-    values = pattern.by_row(of_rows).mul_(of_columns.index_select(0, pattern.columns))
+    if sent is received:
+        values = of_rows.index_select(0, pattern.columns)
+    else:  # a block has fewer entries than its graph has nodes
+        values = _or_one(sent.index_select(0, pattern.columns).sub_(uncounted)).rsqrt_()
+    values.mul_(pattern.by_row(of_rows))
     return values if links.strengths is None else values.mul_(links.strengths)
 
 

@@ -73,6 +73,15 @@ def test_other_settings_copy_nothing_either(task, noise):
     assert_stays_on_the_device(dataset, fitted(dataset, DEVICE, edge_statistics=False, **noise)[1])
 
 
+@pytest.mark.parametrize("architecture", ["gcn", "gat", "gine", "sage-pool"])
+def test_a_sampled_graph_stays_on_the_host_and_matches_too(architecture):
+    dataset = enriched(toy("nodes"))
+    settings = {"architecture": architecture, "fan_out": 3, "label_inputs": True}
+    found, _ = fitted(dataset, DEVICE, **settings)
+    (expected,) = Ensemble(**SHAPE | settings, epochs=3, device="cpu").staged_fit(dataset)
+    assert found == pytest.approx(expected.outputs, abs=0.01)
+
+
 def test_the_stand_in_sees_copies_and_mixed_devices():
     with StandIn() as mode:
         there = torch.ones(3).to(DEVICE)

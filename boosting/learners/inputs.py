@@ -4,27 +4,30 @@ import numpy as np
 
 from ...data import Dataset, Edges
 from ...data.edge_encoding import EdgeInputs
-from ...data.encoding import Inputs, degree_features, join_columns
+from ...data.encoding import EncodedRows, Inputs, degree_features, join_columns
 from ...models import ARCHITECTURES, GraphModule
 from ..saving import Description
 
 
-def inputs_for(architecture: str, dataset: Dataset, description: Description) -> Inputs:
+def inputs_for(
+    architecture: str, dataset: Dataset, description: Description, *, lazy: bool
+) -> Inputs:
     """Neither control is given degrees or known labels. The edge-only one gets edge statistics."""
     sees = ARCHITECTURES[architecture].sees if architecture in ARCHITECTURES else "all"
-    encoding, known = description.encoding, description.known_labels
-    if sees == "features":
-        return Inputs(encoding.apply(dataset.features))
+    encoding, target, further, label_columns = description.encoding, description.target, [], 0
+    if sees != "features" and (of_edges := description.edge_encoding) and of_edges.statistics:
+        further.append(of_edges.node_inputs(dataset.edges))
+    if sees == "all" and (known := description.known_labels):
+        further.append(known.as_inputs(dataset, target.centres, target.spreads))
+        label_columns = further[-1].shape[1]
     if sees == "ones":
-        matrix, known = np.ones((dataset.edges.nodes, 1), np.float32), None
-    elif encoding.featureless:
-        matrix = degree_features(dataset.edges.degrees)
+        matrix = join_columns([np.ones((dataset.edges.nodes, 1), np.float32), *further])
+    elif sees == "all" and encoding.featureless:
+        matrix = join_columns([degree_features(dataset.edges.degrees), *further])
     else:
-        matrix = encoding.apply(dataset.features)
-    if (of_edges := description.edge_encoding) and of_edges.statistics:
-        matrix = join_columns([matrix, of_edges.node_inputs(dataset.edges)])
-    scale = description.target.centres, description.target.spreads
-    return known.appended_to(matrix, dataset, *scale) if known else Inputs(matrix)
+        rows = EncodedRows(encoding, dataset.features, further)
+        matrix = rows if lazy else rows[:]
+    return Inputs(matrix, label_columns)
 
 
 def edges_for(

@@ -5,13 +5,14 @@ from functools import partial
 import torch
 from numpy.random import Generator
 
+from ...data import Dataset
 from ...data.arrays import Array
 from ...data.encoding import Inputs
 from ...models import ARCHITECTURES, Blueprint, build_module
 from ...models.network import Embedder, Network
 from ..objective import Targets
 from ..runtime import fast_cpu, seeded
-from ..training.loaders import GraphSetLoader, Loader, SingleGraphLoader
+from ..training.loaders import GraphSetLoader, Loader, SampledLoader, SingleGraphLoader
 from ..training.loop import train_epochs
 from . import network_settings
 from .base import Learner, Prepared, Tick
@@ -67,14 +68,27 @@ class NetworkLearner(Learner):
         blueprint = Blueprint.model_validate(settings | from_data)
         self.module = build_module(self.architecture, blueprint, **settings).to(self.device)
 
+    def _in_parts(self, dataset: Dataset) -> bool:
+        """Whether it trains on samples, or was trained whole and now meets a large graph."""
+        settings = self.description.settings
+        if not dataset.labels_one_graph or self.architecture not in ARCHITECTURES:
+            return False
+        if settings.get("fan_out"):
+            return True
+        large = network_settings.too_large(settings, dataset.edges)
+        return large and dataset.fingerprint != self.description.data
+
     def _inputs(self, data: Prepared) -> Inputs:
-        make = partial(inputs_for, self.architecture, data.dataset, self.description)
+        lazy = self._in_parts(data.dataset)
+        make = partial(inputs_for, self.architecture, data.dataset, self.description, lazy=lazy)
         return data.once(f"inputs of {self.architecture}", make)
 
     def _loader(self, data: Prepared) -> Loader:
         dataset, size = data.dataset, self.description.settings["batch_size"]
         packed = dataset.mini_batched or dataset.level == "graph"
-        kind = GraphSetLoader if packed else SingleGraphLoader
+        kind: type[Loader] = GraphSetLoader if packed else SingleGraphLoader
+        if self._in_parts(dataset):
+            kind, size = SampledLoader, self.description.settings.get("fan_out", 0)
 
         def make() -> Loader:
             edges = edges_for(self.module, dataset, self.description)

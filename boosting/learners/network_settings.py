@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from ...data import Dataset, Edges, InputError
 from ...data.encoding import Scaling
@@ -14,9 +14,11 @@ from ..training.loop import TrainingSettings
 
 _THESIS_WIDTH = 128
 _BYTES_A_STATE = 30  # one number of one node, with its gradient and the copies made on the way
+_MOST_WHOLE_NODES, _MOST_WHOLE_EDGES, _MOST_WHOLE_BYTES = 250_000, 10_000_000, 2**32
+_USUAL_FAN_OUT = 10
 EDGE_SETTINGS = ("edge_direction", "edge_weights", "edge_statistics")
 # What only our own network has. A user's module gets these only if its constructor asks.
-_BUILT_IN_ONLY = Shape.model_fields.keys() - {"readout"}
+_BUILT_IN_ONLY = Shape.model_fields.keys() - {"readout"} | {"fan_out"}
 
 
 class NetworkSettings(TrainingSettings, Shape):
@@ -26,6 +28,7 @@ class NetworkSettings(TrainingSettings, Shape):
     edge_direction: bool
     edge_weights: bool
     edge_statistics: bool
+    fan_out: int = Field(ge=0, le=1000)
 
     @field_validator("width", "head")
     @classmethod
@@ -51,6 +54,10 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     if values["width"] == "thesis":
         sizes = dataset.features.width, len(dataset.output_names)
         values["width"] = min(_THESIS_WIDTH, 2 * max(sizes))
+    if dataset.labels_one_graph and ":" not in values["architecture"]:
+        values.setdefault("fan_out", _USUAL_FAN_OUT * too_large(values, dataset.edges))
+    else:
+        values["fan_out"] = 0
     if values["label_inputs"] and not dataset.labels_one_graph:
         raise InputError("label_inputs needs a node task on a single graph.")
     if values["readout"] == "flatten" and dataset.level == "graph":
@@ -58,6 +65,24 @@ def resolve(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
             raise InputError("readout flatten needs a built-in architecture and a head.")
         dataset.edges.require_size(int(dataset.edges.sizes[0]))
     return values
+
+
+def is_large(edges: Edges) -> bool:
+    """Whether a step on the whole of this graph takes too long, whatever the network."""
+    return edges.nodes > _MOST_WHOLE_NODES or len(edges.neighbours) > 2 * _MOST_WHOLE_EDGES
+
+
+def too_large(settings: Mapping[str, Any], edges: Edges) -> bool:
+    """Whether to train on samples of this graph."""
+    return is_large(edges) or _BYTES_A_STATE * _states(settings, edges) > _MOST_WHOLE_BYTES
+
+
+def _states(settings: Mapping[str, Any], edges: Edges) -> float:
+    """The numbers that a step on all of these graphs would keep."""
+    architecture, rows = settings["architecture"], float(edges.nodes)
+    if architecture == "gine" or (architecture == "sage-pool" and settings.get("edge_weights")):
+        rows += len(edges.neighbours) / 4
+    return float(rows * settings["width"] * settings["layers"])
 
 
 def _edge_settings(given: Mapping[str, Any], edges: Edges) -> dict[str, bool]:
@@ -102,11 +127,12 @@ def require_room(settings: Mapping[str, Any], dataset: Dataset) -> None:
     if settings["readout"] == "flatten" and dataset.level == "graph":
         hidden = settings["head"] if isinstance(settings["head"], int) else 1
         weights += int(edges.sizes[0]) * (settings["last_width"] or width) * hidden
-    nodes = edges.nodes * min(settings["batch_size"] / edges.graphs, 1)
-    states = nodes * width * layers + max(nodes, dataset.items) * outputs
-    if architecture == "gine" or (architecture == "sage-pool" and settings["edge_weights"]):
-        channels = width if architecture == "gine" or settings["embed"] else max(width, inputs)
-        states += len(edges.neighbours) * nodes / edges.nodes * channels * layers / 4
+    share = min(settings["batch_size"] / edges.graphs, 1)
+    # Predicting holds a few states of every node, without gradients, whatever the depth.
+    states = (
+        edges.nodes * width * 2 / 3 if settings["fan_out"] else share * _states(settings, edges)
+    )
+    states += max(share * edges.nodes, dataset.items) * outputs
     weights *= 1 + settings["edge_direction"]
     require_memory(
         4 * (4 + settings["rounds"]) * weights + _BYTES_A_STATE * states,

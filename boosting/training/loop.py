@@ -95,7 +95,10 @@ class _Validation:
     ) -> None:
         self.module, self.batches = module, loader.validation
         self.loss_of = Loss(targets, targets.validation, loader.device)
-        self.gain = targets.gain if plan.stop_on == "metric" else None
+        rows = [batch.rows for batch in self.batches if batch.rows is not None]
+        sampled = 0 < sum(map(len, rows)) < len(targets.validation.items)
+        self.rows = torch.cat(rows) if sampled else None
+        self.gain = targets.gain if plan.stop_on == "metric" and not sampled else None
         self.live = [*module.parameters(), *module.buffers()]
         self.kept = [each.detach().clone() for each in self.live]
         self.best, self.best_epoch = (math.inf, math.inf), 0
@@ -104,7 +107,7 @@ class _Validation:
     def measure(self, *opening: Tensor) -> list[Tensor]:
         """The loss and then, if the metric needs them, the scores. Both are flat."""
         scores, offset = evaluate(self.module, self.batches, *opening), self.loss_of.offset
-        loss = self.loss_of(scores)[None]
+        loss = self.loss_of(scores, self.rows)[None]
         self.shape = scores.shape
         return (
             [loss, (scores if offset is None else scores + offset).flatten()]

@@ -32,6 +32,8 @@ class GAT(Layer):
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
         source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
 
+        source = source.contiguous()
+
         def attended(links: Links, pattern: Pattern) -> Tensor:
             own, priors = (
                 links.own(target, pattern.height),

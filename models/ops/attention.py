@@ -30,7 +30,7 @@ def attend(
     if priors is not None:  # an entry without weight gives way to its row's loop
         columns = torch.where(priors > 0, pattern.columns, pattern.rows + first)
         heard = Pattern(pattern.offsets, columns, pattern.width)
-    largest = row_maximum(heard, source.detach().contiguous()).add_(target.detach())
+    largest = row_maximum(heard, source.detach()).add_(target.detach())
     torch.nn.functional.leaky_relu_(largest, _SLOPE)
     # Each head is a copy of the graph, so that one product serves them all.
     copies = pattern

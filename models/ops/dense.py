@@ -1,7 +1,9 @@
 """Linear maps and dropout, for node states that are dense or, at the input, sparse."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,10 +19,21 @@ _FEW_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
+class RowBlocks:
+    """Inputs too large to hold, which are made a block of rows at a time. For prediction only."""
+
+    shape: tuple[int, int]
+    blocks: Callable[[], Iterator[Tensor | SparseMatrix]]
+
+
+NodeInputs: TypeAlias = Tensor | SparseMatrix | RowBlocks
+
+
+@dataclass(frozen=True, eq=False)
 class Embedded:
     """`inputs @ weight + bias`, left unmultiplied: the next linear map can be folded into it."""
 
-    inputs: Tensor | SparseMatrix
+    inputs: NodeInputs
     weight: Tensor
     bias: Tensor | None
 
@@ -32,7 +45,6 @@ class Embedded:
         return 2 * cost < self.weight.shape[1] and 2 * len(self.weight) < rows
 
 
-NodeInputs: TypeAlias = Tensor | SparseMatrix
 States: TypeAlias = NodeInputs | Embedded
 
 
@@ -42,12 +54,24 @@ def top_rows(h: States, rows: int) -> States:
     return top_inputs(h, rows)
 
 
-def top_inputs(h: Tensor | SparseMatrix, rows: int) -> Tensor | SparseMatrix:
+def top_inputs(h: NodeInputs, rows: int) -> NodeInputs:
+    if isinstance(h, RowBlocks):  # its graph is never pruned
+        return h
     return h.top(rows, h.shape[1]) if isinstance(h, SparseMatrix) else top(h, rows)
 
 
 def top(h: Tensor, rows: int) -> Tensor:
     return h if h.shape[0] == rows else h[:rows]
+
+
+def stacked(blocks: Iterator[Tensor], rows: int) -> Tensor:
+    """As `torch.cat`, but without holding everything twice."""
+    first = next(blocks)
+    whole, start = first.new_empty(rows, *first.shape[1:]), 0
+    for block in chain([first], blocks):
+        whole[start : start + len(block)] = block
+        start += len(block)
+    return whole
 
 
 def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:
@@ -61,6 +85,8 @@ def project(h: States, weight: Tensor, plus: Tensor | None = None) -> Tensor:
     product: Tensor
     if isinstance(h, Embedded):
         product = project(h.inputs, h.weight @ weight, None if h.bias is None else h.bias @ weight)
+    elif isinstance(h, RowBlocks):
+        product = stacked((project(block, weight) for block in h.blocks()), h.shape[0])
     elif isinstance(h, SparseMatrix) or not _numpy_pays(h):
         product = h @ weight
     elif torch.is_grad_enabled():
@@ -119,7 +145,8 @@ def dropout(h: Tensor, rate: float) -> Tensor:
     return h * kept.to(h.dtype).mul_(256 / (256 - cut))
 
 
-def input_dropout(h: Tensor | SparseMatrix, rate: float) -> Tensor | SparseMatrix:
+def input_dropout(h: NodeInputs, rate: float) -> NodeInputs:
+    assert not isinstance(h, RowBlocks)
     if isinstance(h, SparseMatrix):
         return SparseMatrix(h.pattern, dropout(h.values, rate)) if rate else h
     return dropout(h, rate)

@@ -40,4 +40,5 @@ head: none
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 feature_scaling: row-sum

@@ -28,6 +28,7 @@ weight_decay: 0
 edge_direction: false
 edge_weights: false
 edge_statistics: false
+fan_out: 0
 feature_scaling: none
 learning_rate: 1e-3
 schedule: cosine

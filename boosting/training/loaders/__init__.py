@@ -2,6 +2,7 @@
 
 from .base import Loader, evaluate
 from .graph_set import GraphSetLoader
+from .sampled import SampledLoader
 from .single_graph import SingleGraphLoader
 
-__all__ = ["GraphSetLoader", "Loader", "SingleGraphLoader", "evaluate"]
+__all__ = ["GraphSetLoader", "Loader", "SampledLoader", "SingleGraphLoader", "evaluate"]
