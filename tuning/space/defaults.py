@@ -71,6 +71,7 @@ def _for_networks(traits: Traits) -> dict[str, Any]:
         **_scalings(traits),
         **(_for_one_graph(traits) if dataset.labels_one_graph else _for_many_graphs(traits)),
         **({"edge_direction": [True, False]} if dataset.edges.directed else {}),
+        **({"edge_weights": [True, False]} if traits.edge_weights else {}),
     }
 
 

@@ -50,6 +50,11 @@ class Traits:
         return bool(values and values.features.count)
 
     @property
+    def edge_weights(self) -> bool:
+        values = self.dataset.edges.values
+        return bool(values and values.weight)
+
+    @property
     def summary_seconds(self) -> float:
         """Roughly, on one core. Only molecules' summaries are slow."""
         return 0 if self.dataset.smiles is None else describing_seconds(self.dataset.items)
