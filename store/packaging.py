@@ -60,6 +60,13 @@ def mlflow_files(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> dict[
     return {name: wheel} | {path: text.encode() for path, text in texts.items()}
 
 
+def bad_request(message: str) -> Exception:
+    """The error that MLflow's server answers with a 400 and this message."""
+    from mlflow.exceptions import MlflowException
+
+    return MlflowException.invalid_parameter_value(message)
+
+
 def _installed_requirements() -> list[str]:
     """gnnboost's own dependencies, at the versions that trained the model."""
     pins = []

@@ -168,12 +168,12 @@ class _PyfuncModel:
 
     def _answer_request(self, inputs: Any) -> "pd.DataFrame":
         """Only payloads, since a path or a name would have the server read or download a file."""
-        from mlflow.exceptions import MlflowException
+        from ..store.packaging import bad_request
 
         try:
             frame = _frame(_columns(self.ensemble, read_payload(self.ensemble, inputs)))
         except InputError as error:
-            raise MlflowException.invalid_parameter_value(str(error)) from None
+            raise bad_request(str(error)) from None
         return frame.astype(object).where(frame.notna(), None)  # JSON has no NaN
 
 
