@@ -64,7 +64,8 @@ def bad_request(message: str) -> Exception:
     """The error that MLflow's server answers with a 400 and this message."""
     from mlflow.exceptions import MlflowException
 
-    return MlflowException.invalid_parameter_value(message)
+    error: Exception = MlflowException.invalid_parameter_value(message)
+    return error
 
 
 def _installed_requirements() -> list[str]:
