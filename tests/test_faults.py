@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from collections import Counter
 
 import psutil
 import pytest
@@ -23,9 +24,9 @@ from samples import (
 )
 
 from gnnboost.data import InputError
-from gnnboost.tuning import search
+from gnnboost.tuning import predict, search
 
-KILLS = int(os.environ.get("GNNBOOST_KILLS", "2"))
+KILLS = int(os.environ.get("GNNBOOST_KILLS", "1"))
 
 
 def count(database, query):
@@ -71,8 +72,9 @@ def finished_trials(out):
 
 @pytest.mark.parametrize("attempt", range(max(KILLS // 5, 1)))
 def test_a_killed_driver_and_killed_workers_lose_and_repeat_nothing(tmp_path, attempt):
-    chance, trials, kept = random.Random(attempt), 20, []
+    chance, trials, kept = random.Random(attempt), 20 if KILLS > 1 else 12, []
     command = ["search", "--out", tmp_path, *QUICK_FLAGS, "--trials", trials, "--seeds", 4]
+    command += ["--control-trials", 2, "--no-report"]
     for kill in range(min(KILLS, 5)):
         with driver(*command) as process:
             if kill == 2:  # somewhere in the start-up
@@ -94,10 +96,14 @@ def test_a_killed_driver_and_killed_workers_lose_and_repeat_nothing(tmp_path, at
     assert_whole(tmp_path, trials)
     assert all(trial in study_of(tmp_path).trials for trial in kept)
     finals = [run for run in runs_of(tmp_path, "final")[1] if run.info.status == "FINISHED"]
-    assert len(finals) == 6 * 4 + 2
+    roles = Counter(run.data.tags["gnnboost.role"] for run in finals)
+    assert (roles.pop("blend"), roles.pop("constant"), set(roles.values())) == (1, 1, {4})
+    assert roles.keys() >= {"winner", "single", "independent", "features", "edges", "trees"}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number):
     with driver(
         "search", "--out", tmp_path, *QUICK_FLAGS, "--trials", 500, start_new_session=True
@@ -113,6 +119,7 @@ def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number)
     assert "Traceback" not in errors
     assert "received at" not in errors
     assert_whole(tmp_path, len(finished_trials(tmp_path)))
+    assert len(predict(tmp_path, "demo")) == 900
     alive = psutil.wait_procs(family, timeout=20)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
 

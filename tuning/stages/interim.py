@@ -16,6 +16,7 @@ class Interim:
     def __init__(self, launch: Launch, timetable: Timetable) -> None:
         self.launch, self.timetable, self._next = launch, timetable, 0.0
         self._waiting: Callable[[], Saved] | None = None
+        self._warm = False
         self._published = launch.folder.settings_file.exists()
 
     def offer(self, model: Callable[[], Saved]) -> None:
@@ -28,7 +29,7 @@ class Interim:
             clock, model, self._waiting = self.timetable.clock, self._waiting, None
             began = clock()
             self.launch.show_model(servable_files(model()))
-            took = clock() - began
-            self._next = began + _REST * took
-            # The end saves the blend, its refit, and a copy for MLflow.
-            self.timetable.closing["model"] = 2 * took
+            if self._warm:  # the first save is mostly imports
+                self._next = began + _REST * (took := clock() - began)
+                self.timetable.closing["model"] = 2 * took  # the blend, and its refit
+            self._warm = True
