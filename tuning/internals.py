@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -45,6 +45,11 @@ def ray_as_a_guest() -> Iterator[None]:
         mock.patch("ray._private.utils.get_entrypoint_name", return_value="gnnboost"),
     ):
         yield
+
+
+def tune_on_ready_workers() -> AbstractContextManager[Any]:
+    """Tune gives its actors a variable for Lightning, and so no waiting worker would suit them."""
+    return mock.patch.dict("ray.tune.execution.class_cache.DEFAULT_ENV_VARS", clear=True)
 
 
 def keep_ray_private(stack: ExitStack) -> None:

@@ -70,6 +70,7 @@ def _start_private(stack: ExitStack, concurrency: int | None, cpus_each: float) 
         USERS_HOME: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_preload_python_modules": f"{__package__}.preload",
+        "RAY_kill_idle_workers_interval_ms": "0",  # or they would go just as trials need them
         "OMP_NUM_THREADS": os.getenv("OMP_NUM_THREADS") or str(max(int(cpus_each), 1)),
         "PYTHONPATH": os.pathsep.join(path or str(Path.cwd()) for path in sys.path),
     }

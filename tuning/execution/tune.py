@@ -16,6 +16,7 @@ from ray.tune.search import Searcher
 from ...data import Dataset
 from ...models.classes import keep_classes, unimportable
 from ...store.process import environment, log_level, signals_deferred
+from .. import internals
 from ..options import RayOptions
 from ..progress import Listener, Progress
 from . import cluster
@@ -91,7 +92,8 @@ class RayTune:
                 ),
             )
             try:
-                tuner.fit()
+                with internals.tune_on_ready_workers():
+                    tuner.fit()
             except _Abort as abort:
                 if abort.args:
                     raise abort.args[0] from None
