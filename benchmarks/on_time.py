@@ -7,6 +7,7 @@ import tempfile
 from commands import GNNBOOST, timed
 from workloads import DATA
 
+ONCE = ("blend", "constant")
 TASKS = {
     "cora": [],
     "tolokers.npz": [],
@@ -23,12 +24,12 @@ if __name__ == "__main__":
             place = "--data", DATA / task, *TASKS.get(task, []), "--out", out
             done = timed(*GNNBOOST, "search", *place, "--time", limit, "--json")
         result = json.loads(done.output)
-        seeds = max(row["seeds"] for row in result["models"]) if result["controls"] else 0
+        seeded = [row["seeds"] for row in result["models"] if row["model"] not in ONCE]
         refitted = sum(member["refitted"] for member in result["blend"])
         print(
             f"{task}: {done.seconds:.0f} s, {done.seconds / limit:.2f} of the time; "
             f"{sum(result['trials'].values())} trials, {len(result['blend'])} in the blend, "
-            f"{refitted} refitted, {seeds} seeds of {len(result['controls'])} controls; "
+            f"{refitted} refitted, {max(seeded, default=0)} seeds of {len(seeded)} models; "
             f"test {result['metric']} {result['test']:.4f}",
             flush=True,
         )

@@ -97,6 +97,7 @@ def search_result(result: "SearchResult") -> None:
     counts = ", ".join(f"{count} {name}" for name, count in result.trials.items() if count)
     _console().print(f"Trials: {counts}. Trial {result.best_trial} won: {_settings(result.best)}\n")
     columns = {name: name for name in result.blend[0]}
+    del columns["refitted"]  # which the verdict says
     table(result.blend, columns, "The saved model")
     if result.pareto:
         columns = {name: name for name in ("trial", "validation", "seconds")}

@@ -56,15 +56,15 @@ class Finals:
         self._done, self._trained = self._done + 1, self._trained + trained
         total, spent = self.entries * len(self.seeds), self.context.clock() - (self.started or 0)
         left = spent / self._trained * (total - self._done) if self._trained else None
+        left = left and min(left, max(self.end - self.context.clock(), 0))
         self.context.listener(Progress("final", self._done, total, seconds_left=left))
 
     def level(self) -> str:
         """Leave every role the same seeds or none, and say what time has left missing."""
         found = {role: self.runs.pop((FINAL, "", role), []) for role in self.roles}
-        counts = [len(runs) for runs in found.values()]
-        seeds = max(counts, key=lambda n: n * sum(count >= n for count in counts), default=0)
+        seeds = min((len(runs) for runs in found.values() if runs), default=0)
         for role, runs in found.items():
-            if len(runs) >= seeds > 0:
+            if runs:
                 self.runs[FINAL, "", role] = sorted(runs, key=lambda r: int(r.params["seed"]))[
                     :seeds
                 ]
