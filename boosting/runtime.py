@@ -12,9 +12,18 @@ from ..data import InputError
 from ..data.process import keep_freed_memory
 
 
+@cache
+def cuda_works() -> bool:
+    """torch also counts cards that its build or the driver cannot use. Only a kernel tells."""
+    try:
+        return torch.cuda.is_available() and bool(torch.ones(1, device="cuda").add(1).item())
+    except (RuntimeError, AssertionError):
+        return False
+
+
 def choose_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if cuda_works() else "cpu"
     kind, _, index = name.partition(":")
     if kind not in ("cpu", "cuda") or not (index or "0").isdigit():
         raise InputError(f"device cannot be {name!r}: it should be auto, cpu, cuda or cuda:N.")

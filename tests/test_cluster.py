@@ -1,5 +1,6 @@
 """Several Ray nodes on loopback, and the files that `ray up` takes."""
 
+import json
 import os
 import secrets
 import shlex
@@ -9,11 +10,19 @@ import sys
 
 import psutil
 import pytest
+import torch
 import yaml
-from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, wait_until
+from samples import GNNBOOST, QUICK_FLAGS, ROOT, assert_whole, free_port, runs_of, wait_until
 
+from gnnboost.boosting.runtime import cuda_works
 from gnnboost.data import InputError
-from gnnboost.tuning.execution.resources import Machines, choose_share
+from gnnboost.tuning.execution.resources import (
+    Machines,
+    Share,
+    choose_share,
+    memory_fraction,
+    usable_gpus,
+)
 from gnnboost.tuning.options import SearchOptions
 
 
@@ -30,6 +39,22 @@ from gnnboost.tuning.options import SearchOptions
 def test_the_share_and_how_many_fit(machines, options, gpus, slots):
     share = choose_share(SearchOptions(**options), machines)
     assert (share.gpus, share.slots(machines)) == (gpus, slots)
+
+
+def test_only_networks_take_a_share_and_it_leaves_room_for_their_context():
+    turns = {"architecture": "gcn", "booster": "alternating", "sequence": "trees+architecture"}
+    cases = {"architecture": "gcn"}, turns, {"architecture": "trees"}, {"architecture": "kernel"}
+    assert [Share(1, 0.25).of(settings).gpus for settings in cases] == [0.25, 0.25, 0, 0]
+    card = 16 * 2**30
+    assert 4 * (memory_fraction(0.25, card) * card + 600 * 2**20) == pytest.approx(card)
+
+
+def test_a_card_that_torch_cannot_use_is_not_counted(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("this card works")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert (usable_gpus.__wrapped__(), cuda_works.__wrapped__()) == (0, False)
 
 
 def test_a_request_that_no_one_machine_can_meet_is_refused():
@@ -165,3 +190,29 @@ def test_a_gpu_that_is_still_to_start_is_waited_for_and_runs_four_trials_at_once
     assert driver.wait(180) == 0, said.read_text()
     assert len(list((tmp_path / "arrived").iterdir())) == 4
     assert_whole(tmp_path / "out", 6)
+
+
+def test_trees_wait_for_no_gpu_and_a_worker_is_replaced_after_a_cuda_error(nodes, tmp_path):
+    (tmp_path / "spoiling.py").write_text(
+        "import pathlib, torch\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def __init__(self, inputs, outputs):\n"
+        "        super().__init__(inputs, outputs)\n"
+        f"        first = pathlib.Path({str(tmp_path / 'first')!r})\n"
+        "        if hasattr(torch, 'spoilt') or not first.exists():\n"
+        "            torch.spoilt = first.touch()\n"
+        "            raise RuntimeError('CUDA error: device-side assert triggered')\n"
+        "    def forward(self, x, edge_index):\n"
+        "        return super().forward(x)\n"
+    )
+    nodes.start("--num-cpus=1")
+    nodes.start("--num-cpus=1", "--num-gpus=1")
+    kinds = ["trees", "trees", *["spoiling:Net"] * 3]
+    starts = json.dumps([{"architecture": kind, "dropout": n / 10} for n, kind in enumerate(kinds)])
+    settings = "architecture=[trees,spoiling:Net]", "rounds=1", f"start={starts}"
+    driver = nodes.search(tmp_path, *settings, "--trials", 5)
+    assert driver.wait(180) == 0, (tmp_path / "errors").read_text()
+    runs = runs_of(tmp_path / "out", "trial")[1]
+    assert [run.info.status for run in runs].count("FAILED") == 1
+    trees = [run for run in runs if run.data.params["architecture"] == "trees"]
+    assert len({run.data.tags["ray.node"] for run in trees}) == 2

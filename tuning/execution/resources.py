@@ -1,16 +1,26 @@
 """How many trials a cluster can run at once, and with what share of a GPU."""
 
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import torch
 
+from ...boosting import Settings
+from ...boosting.learners import kind_of
 from ...data import InputError
 from ...store.process import environment
 from ..options import RayOptions
 
 _LEAST_USUAL_GPU_SHARE = 0.25
+_CONTEXT_BYTES = 600 * 2**20
+_TRY_GPUS = """import torch
+for card in range({count}):
+    torch.ones(1, device=card).add(1).item()"""
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,13 @@ class Machines:
 class Share:
     cpus: float
     gpus: float
+
+    def of(self, settings: Mapping[str, Any]) -> "Share":
+        """What an ensemble takes. Only networks use a GPU."""
+        if not self.gpus:
+            return self
+        kinds = {kind_of(name).name for name in Settings.of(settings).architectures}
+        return self if "network" in kinds else Share(self.cpus, 0.0)
 
     def slots(self, machines: Sequence[Machines]) -> int:
         return sum(kind.count * self._slots_on(kind) for kind in machines)
@@ -67,7 +84,25 @@ def this_machine() -> Machines:
     with environment({}):
         import joblib
 
-    return Machines(joblib.cpu_count(), torch.cuda.device_count())
+    return Machines(joblib.cpu_count(), usable_gpus())
+
+
+@cache
+def usable_gpus() -> int:
+    """Tried in another process, since a CUDA context here would take memory from the trials."""
+    if not (count := torch.cuda.device_count()):
+        return 0
+    tried = subprocess.run(
+        [sys.executable, "-P", "-c", _TRY_GPUS.format(count=count)],
+        capture_output=True,
+        check=False,
+    )
+    return 0 if tried.returncode else count
+
+
+def memory_fraction(share: float, card_bytes: int) -> float:
+    """The cap on a trial's tensors. Its process's context lies outside the cap."""
+    return max(share - _CONTEXT_BYTES / card_bytes, share / 2)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import ray
+import torch
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -22,8 +23,8 @@ from ..progress import Listener, Progress
 from . import cluster
 from .base import Stage, Task
 from .jobs import Failure, OutOfTimeError
-from .resources import Share, choose_share
-from .worker import PARCEL, Parcel, trainable
+from .resources import Share, choose_share, usable_gpus
+from .worker import PARCEL, Parcel, settings_of, trainable
 
 _RETRIES = 2
 _LOOK_AT_CLUSTER_SECONDS = 2
@@ -55,7 +56,7 @@ class RayTune:
         self.options, self.learners, self.listener = options, learners, listener
         self.running: dict[str, Task] = {}
         self.abandoned: set[str] = set()  # trials past their cutoff, whose workers are still busy
-        self.workers = 1
+        self.workers = self.cpu_slots = 1
         self.slots, self._looked, self._waiting, self._warned = 0, 0.0, False, False
 
     def run(self, stage: Stage, datasets: Mapping[str, Dataset]) -> None:
@@ -63,6 +64,9 @@ class RayTune:
         with signals_deferred() as self.signals:
             self.possible = cluster.possible_machines(self.options.address)
             self.share = choose_share(self.options, cluster.running_machines() + self.possible)
+            if self.options.address == "local" and torch.cuda.device_count() > usable_gpus():
+                note = "torch cannot use this machine's GPU, so trials run on all its cores."
+                self.listener(Progress("cluster", note=note))
             stored = {dataset: ray.put(dataset) for dataset in set(datasets.values())}
             with log_level("ray.tune", logging.CRITICAL), environment(_TUNE_SWITCHES):
                 self._tune({name: stored[each] for name, each in datasets.items()}, self.share)
@@ -72,11 +76,15 @@ class RayTune:
 
         def train_ensemble(config: dict[str, Any]) -> None:
             keep_classes(classes)
-            trainable(config, references, share)
+            trainable(config, references, share.of(settings_of(config)))
+
+        def resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+            own = share.of(settings_of(config))
+            return tune.PlacementGroupFactory([{"CPU": own.cpus, "GPU": own.gpus}])
 
         with tempfile.TemporaryDirectory() as scratch:
             tuner = tune.Tuner(
-                tune.with_resources(train_ensemble, {"cpu": share.cpus, "gpu": share.gpus}),
+                tune.with_resources(train_ensemble, resources),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(self),
                     scheduler=_Scheduler(self),
@@ -114,7 +122,11 @@ class RayTune:
 
     def next_config(self, trial_id: str) -> Any:
         self.look_at_cluster()
-        if len(self.running) + len(self.abandoned) >= self.slots and self.running:
+        busy = len(self.running) + len(self.abandoned)
+        without_gpu = sum(
+            self.share.of(t.job.settings) != self.share for t in self.running.values()
+        )
+        if self.running and (busy - without_gpu >= self.slots or busy >= self.cpu_slots):
             return None
         if (task := self.stage.next_task()) is None:
             return Searcher.FINISHED if self.stage.finished else None
@@ -128,6 +140,8 @@ class RayTune:
         now = self.share.slots(cluster.running_machines())
         slots = max(now, self.share.slots(self.possible), 1)
         self.slots = min(slots, self.options.concurrency or slots)
+        by_cores = replace(self.share, gpus=0).slots(cluster.running_machines())
+        self.cpu_slots = max(self.slots, min(by_cores, self.options.concurrency or by_cores))
         self.workers = max(min(now, self.slots), 1)
         if not now and not self._waiting:
             note = f"Waiting for the cluster to start a machine with {self.share} free."
@@ -147,7 +161,8 @@ class RayTune:
         if isinstance(message, Failure):
             task.on_failure(message)
         else:
-            if self.share.gpus and message.tags["device"] == "cpu" and not self._warned:
+            idle = self.share.of(task.job.settings).gpus and message.tags["device"] == "cpu"
+            if idle and not self._warned:
                 self._warned = True
                 note = "A worker has a GPU that its torch cannot use, so it trains on CPU."
                 self.listener(Progress("cluster", note=note))

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import threading
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
@@ -12,15 +13,17 @@ import ray
 import torch
 from ray import tune
 
+from ...boosting.runtime import cuda_works
 from ...data import Dataset
 from ...data.process import claim_process
 from .cluster import USERS_HOME
 from .jobs import Failure, run_job
-from .resources import Share
+from .resources import Share, memory_fraction
 
 PARCEL = "gnnboost.parcel"  # in a config, the job less its settings; in a result, all the report
 _MOST_PRINTED = 100_000
 _datasets: dict[Any, Dataset] = {}  # the last one, which a reused worker is likely to need again
+_spoilt = threading.Event()  # after a CUDA error, a process can use CUDA no more
 
 
 @dataclass(repr=False)
@@ -34,9 +37,14 @@ class Parcel:
         return content
 
 
+def settings_of(config: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in config.items() if name != PARCEL}
+
+
 def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) -> None:
-    settings = {name: value for name, value in config.items() if name != PARCEL}
-    job = replace(config[PARCEL].content, settings=settings)
+    if _spoilt.is_set():
+        os._exit(1)  # Tune then gives this trial to a new worker
+    job = replace(config[PARCEL].content, settings=settings_of(config))
     os.environ["HOME"] = os.environ.get(USERS_HOME) or os.environ.get("HOME", "")
     claim_process()
     printed = _Tail()
@@ -48,6 +56,8 @@ def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) ->
                 report.printed = printed.text
                 tune.report({**report.metrics, "rounds": report.rounds, PARCEL: Parcel(report)})
     except Exception as error:
+        if "CUDA error" in str(error):
+            _spoilt.set()
         failure = replace(Failure.of(error), printed=printed.text)
         tune.report({"failure": failure.reason, PARCEL: Parcel(failure)})
 
@@ -73,9 +83,10 @@ def _dataset(reference: Any) -> Dataset:
 def _claim(share: Share) -> str:
     """Hold this worker to its share, since Ray only keeps the books, and name its device."""
     torch.set_num_threads(max(int(share.cpus), 1))
-    if not (share.gpus and torch.cuda.is_available()):
+    if not (share.gpus and cuda_works()):
         return "cpu"
     gc.collect()  # whatever an earlier trial on this worker left
     torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(float(share.gpus))
+    card = torch.cuda.get_device_properties(0).total_memory
+    torch.cuda.set_per_process_memory_fraction(memory_fraction(share.gpus, card))
     return "cuda"
