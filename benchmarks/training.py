@@ -1,4 +1,4 @@
-"""Times training beside DGL and PyG, and prints the table of docs/performance.md.
+"""Times training beside DGL and PyG, and prints the table of benchmarks/training.md.
 
 Our time is a whole `Ensemble.fit`, with its preparation and its prediction of every item. A peer's
 is its epochs alone. Both get an epoch of warm-up, except where that would be lost in the rest.
@@ -6,47 +6,27 @@ is its epochs alone. Both get an epoch of warm-up, except where that would be lo
 
 import argparse
 import statistics
-import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import torch
-from peers import PEERS, Peer
-from workloads import ARCHITECTURES, WORKLOADS
+from peers import PEERS, Peer, clock_for
+from workloads import NOISE, WORKLOADS
 
 from gnnboost.boosting import Ensemble, Settings
 from gnnboost.data import Dataset
 from gnnboost.data.process import claim_process
-from gnnboost.models.ops import dense
-from gnnboost.models.ops.sparse import Pattern
 
 # PyG's ChebConv holds several edges-by-features tensors, which would not fit in memory here.
-TOO_LARGE = {("coauthor-cs", "cheb", "pyg")}
+TOO_LARGE = {("coauthor-cs", "cheb", "pyg"), ("arxiv-sized", "cheb", "pyg")}
+TOO_SLOW = {("coauthor-cs", "sage-pool")}  # over a minute an epoch for either peer
 
 
-def time_ours(dataset: Dataset, settings: Settings, device: str) -> tuple[float, float]:
-    """Seconds an epoch, and how many of them are spent inside dense and sparse products."""
-    in_products = 0.0
-
-    def timed(product: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
-            nonlocal in_products
-            started = time.perf_counter()
-            result = product(*arguments)
-            in_products += time.perf_counter() - started
-            return result
-
-        return call
-
-    with (
-        mock.patch.object(dense, "_matmul", timed(dense._matmul)),
-        mock.patch.object(Pattern, "multiply", timed(Pattern.multiply)),
-    ):
-        (stage,) = Ensemble(settings, device=device).staged_fit(dataset)
-    return stage.seconds / stage.epochs, in_products / stage.epochs
+def time_ours(dataset: Dataset, settings: Settings, device: str) -> float:
+    started = clock_for(device)()
+    (stage,) = Ensemble(settings, device=device).staged_fit(dataset)
+    return (clock_for(device)() - started) / stage.epochs
 
 
 def time_peer(peer: Peer, enough_seconds: float) -> float:
@@ -55,7 +35,7 @@ def time_peer(peer: Peer, enough_seconds: float) -> float:
 
 
 def compare(name: str, dataset: Dataset, architecture: str, options: Any) -> float:
-    settings = WORKLOADS[name].settings(dataset, architecture)
+    settings = WORKLOADS[name].settings(dataset, architecture, **NOISE)
     libraries = [each for each in options.peers if (name, architecture, each) not in TOO_LARGE]
     peers = {each: Peer(each, dataset, settings, options.device) for each in libraries}
     theirs = {each: time_peer(peer, 1.0) for each, peer in peers.items()}
@@ -66,13 +46,12 @@ def compare(name: str, dataset: Dataset, architecture: str, options: Any) -> flo
     runs = [time_ours(dataset, settings, options.device)]
     if theirs[faster] < options.peer_seconds / 2:
         theirs[faster] = time_peer(peers[faster], options.peer_seconds)
-    while sum(seconds for seconds, _ in runs) * settings.epochs < 2:
+    while sum(runs) * settings.epochs < 2:
         runs.append(time_ours(dataset, settings, options.device))
-    ours, products = map(statistics.mean, zip(*runs, strict=True))
+    ours = statistics.mean(runs)
     ratio = min(theirs.values()) / ours
     cells = [f"{theirs[each] * 1e3:,.0f}" if each in theirs else "-" for each in PEERS]
-    floor = f"{ours / products:.1f}" if options.device == "cpu" and options.threads == 1 else "-"
-    row = [name, architecture, *cells, f"{ours * 1e3:,.1f}", f"{ratio:.1f}", floor]
+    row = [name, architecture, *cells, f"{ours * 1e3:,.1f}", f"{ratio:.1f}"]
     print(f"| {' | '.join(row)} |", flush=True)
     return ratio
 
@@ -80,7 +59,7 @@ def compare(name: str, dataset: Dataset, architecture: str, options: Any) -> flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", default=list(WORKLOADS), choices=WORKLOADS)
-    parser.add_argument("--architectures", nargs="+", default=ARCHITECTURES, choices=ARCHITECTURES)
+    parser.add_argument("--architectures", nargs="+", help="by default, all of each workload's")
     parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=PEERS)
     parser.add_argument("--peer-seconds", type=float, default=3, help="inf runs all the epochs")
     parser.add_argument("--threads", type=int, default=1)
@@ -91,12 +70,14 @@ def main() -> None:
     warnings.simplefilter("ignore")
     Ensemble(rounds=1, epochs=2, device=options.device).fit("demo")  # loads the kernels
 
-    print("| Data | Architecture | DGL ms | PyG ms | Our ms | Ratio | Over floor |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Data | Architecture | DGL ms | PyG ms | Our ms | Ratio |")
+    print("|---|---|--:|--:|--:|--:|")
     ratios = defaultdict(list)
     for name in options.workloads:
         dataset = WORKLOADS[name].read()
-        for architecture in options.architectures:
+        for architecture in options.architectures or WORKLOADS[name].architectures:
+            if (name, architecture) in TOO_SLOW:
+                continue
             ratios[WORKLOADS[name].group].append(compare(name, dataset, architecture, options))
     for group, found in ratios.items():
         mean = statistics.geometric_mean(found)
