@@ -116,11 +116,13 @@ class Ensemble(Predictor):
                 raise DivergedError("to outputs that are not finite")
             vote_weight = booster.weigh(scores, objective)
             running = booster.add(scores, vote_weight)
+            del scores  # on a large graph, each of these is large
             factor = booster.factor(running, objective)
 
             self.learners.append(learner)
             description.rounds.append(Round(architecture, learner.inputs, vote_weight, factor))
             outputs = description.target.outputs(running * factor)
+            del running
             score, held_out = dataset.score(outputs, "validation"), dataset.split.validation
             description.target = description.target.settled(dataset, held_out, outputs[held_out])
             seconds += time.perf_counter() - started

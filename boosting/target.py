@@ -12,6 +12,7 @@ from ..data.labels import Task
 from ..data.thresholds import answers
 
 COVERAGE = 0.9  # of an interval
+_MOST_DOUBLES = 10_000_000
 
 
 class Target(BaseModel):
@@ -74,8 +75,16 @@ def _margin(errors: Array) -> float:
     return float(ranked[min(math.ceil(COVERAGE * len(ranked)), len(ranked) - 1)])
 
 
+def widened(scores: Array) -> Array:
+    """In double precision, unless they are so many that memory matters more."""
+    return scores.astype(np.float64 if scores.size <= _MOST_DOUBLES else np.float32, copy=False)
+
+
 def probabilities(logits: Array, task: Task) -> Array:
-    logits = logits.astype(np.float64, copy=False)
-    return np.asarray(
-        special.softmax(logits, axis=1) if task == "classification" else special.expit(logits)
-    )
+    logits = widened(logits)
+    if task != "classification":
+        return np.asarray(special.expit(logits))
+    shares: Array = logits - logits.max(axis=1, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares

@@ -55,7 +55,8 @@ class Encoding(BaseModel):
             named, words = _named_and_words(features)
             beside = cls.of(named, nodes, "standard")
             return cls.of(words, nodes, scaling).model_copy(update={"beside_words": beside})
-        numeric = features.numeric[nodes[:: _stride(features.numeric, len(nodes))]]
+        stride = _stride(features.numeric, len(nodes))
+        numeric = features.numeric[nodes[::stride]]
         centres = spreads = np.empty(0)
         gaps = _gaps(numeric)
         # Centring would fill in a wide sparse matrix, so that is only rescaled.
@@ -79,7 +80,7 @@ class Encoding(BaseModel):
             knots=knots,
             gapped=np.flatnonzero(gaps.sum(axis=0)).tolist(),
             fills=_moments(numeric, gaps)[0].tolist() if fills else [],
-            ranges=Ranges.of(features),
+            ranges=Ranges.of(features.take(slice(None, None, stride)) if stride > 1 else features),
             vocabularies={c.name: _vocabulary(c, nodes) for c in features.categorical},
         )
 

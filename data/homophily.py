@@ -4,7 +4,7 @@ import numpy as np
 
 from .dataset import Dataset
 
-_FEWEST_ENTRIES = 40
+_FEWEST_ENTRIES, _MOST_ENTRIES = 40, 10_000_000
 
 
 def homophily(dataset: Dataset) -> float | None:
@@ -16,7 +16,9 @@ def homophily(dataset: Dataset) -> float | None:
         return None
     seen = np.append(dataset.split.train, dataset.split.validation)
     classes = dataset.labels.values[seen]
-    ends = dataset.edges.matrix()[seen][:, seen].nonzero()
+    stride = 1 + len(dataset.edges.neighbours) // _MOST_ENTRIES
+    rows, columns = dataset.edges.matrix()[seen[::stride]][:, seen].nonzero()
+    ends = rows * stride, columns
     if len(ends[0]) < _FEWEST_ENTRIES:
         return None
     alike = np.mean(classes[ends[0]] == classes[ends[1]])

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import arrays
 from samples import SMILES, TASKS, toy
 
 from gnnboost.boosting import Ensemble
-from gnnboost.boosting.learners import kind_of
+from gnnboost.boosting.learners import kind_of, network_settings
 from gnnboost.data import load
 from gnnboost.data.homophily import homophily
 from gnnboost.data.ramps import quantile_knots, ramps
@@ -112,3 +112,14 @@ def test_ramps_lose_nothing_of_the_values_that_they_were_fitted_to(values):
         known = ~np.isnan(column)
         assert (own[0] + block @ np.diff(own))[known] == pytest.approx(column[known], abs=1e-3)
         assert not block[~known].any()
+
+
+def test_a_large_graph_gets_sampled_networks_and_trees_only_if_it_can_afford_them(monkeypatch):
+    monkeypatch.setattr(network_settings, "_MOST_WHOLE_NODES", 100)
+    traits = Traits(toy("nodes"))
+    assert "trees" in default_space(traits, 600)["architecture"]
+    space = Space(default_space(traits, 0.01))
+    assert space.distributions["architecture"].choices == ("sage-mean", "gcn")
+    starts = space.drawn_parts(default_starts(traits))
+    drawn = [space.draw(lambda name, _, at=start: at[name]) for start in starts[:2]]
+    assert [each.for_dataset(traits.dataset).fan_out for each in drawn] == [10, 10]

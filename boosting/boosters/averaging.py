@@ -24,8 +24,11 @@ class Independent(Booster):
     def verdict(self) -> Array:
         if self.task == "regression":
             return self.votes / self.weight
-        mean = np.clip(self.votes / self.weight, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        return np.asarray(np.log(mean if self.task == "classification" else mean / (1 - mean)))
+        mean = self.votes / self.weight
+        mean.clip(_LEAST_PROBABILITY, 1 - max(_LEAST_PROBABILITY, np.finfo(mean.dtype).eps), mean)
+        return np.asarray(
+            np.log(mean if self.task == "classification" else mean / (1 - mean), mean)
+        )
 
 
 class Bagging(Independent):

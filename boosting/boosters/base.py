@@ -8,6 +8,7 @@ from ...data.arrays import Array
 from ...data.labels import Task
 from ..calibration import calibrate
 from ..objective import Objective
+from ..target import widened
 
 
 class Booster:
@@ -67,8 +68,10 @@ class Booster:
 
     def add(self, scores: Array, weight: float) -> Array:
         """Count one more learner, and return the ensemble's scores so far."""
-        self.votes = self.votes + weight * self.vote(scores.astype(np.float64))
-        self.weight += weight
+        votes = float(weight) * self.vote(widened(scores))
+        votes += self.votes
+        self.votes = votes
+        self.weight += float(weight)
         return self.verdict()
 
     def vote(self, scores: Array) -> Array:

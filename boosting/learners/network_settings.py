@@ -14,7 +14,7 @@ from ..training.loop import TrainingSettings
 
 _THESIS_WIDTH = 128
 _BYTES_A_STATE = 30  # one number of one node, with its gradient and the copies made on the way
-_MOST_WHOLE_NODES, _MOST_WHOLE_EDGES, _MOST_WHOLE_BYTES = 250_000, 10_000_000, 2**32
+_MOST_WHOLE_NODES, _MOST_WHOLE_EDGES, _MOST_WHOLE_BYTES = 200_000, 10_000_000, 2**32
 _USUAL_FAN_OUT = 10
 EDGE_SETTINGS = ("edge_direction", "edge_weights", "edge_statistics")
 # What only our own network has. A user's module gets these only if its constructor asks.

@@ -11,7 +11,7 @@ _BOOSTERS = ("samme-r", "gradient", "independent")
 _MOST_ROUNDS = 8
 _STOPPING = {"epochs", "patience", "schedule", "stop_on"}
 _ON_SUMMARIES = ("trees", "kernel")
-_SUMMARIES_SHARE = 1 / 3  # of the time, above which a search does without them
+_MOST_STATES = 120_000_000  # of one layer, when a large graph is predicted
 _SUMMARY_LEARNERS: dict[str, Any] = {
     "tree_rate": {"low": 0.03, "high": 0.2, "log": True},
     "tree_leaves": {"low": 4, "high": 96, "log": True},
@@ -34,8 +34,7 @@ def default_space(
     # These only make sense together, so a user who sets one gets the usual others.
     space |= {} if _STOPPING.intersection(given) else _stopping(traits)
     # A user who chooses the learner or the booster gets no other kind beside it.
-    affordable = not seconds or traits.summary_seconds <= _SUMMARIES_SHARE * seconds
-    if affordable and not given.keys() & {"architecture", "booster"}:
+    if traits.affords_summaries(seconds) and not given.keys() & {"architecture", "booster"}:
         space["architecture"] += _ON_SUMMARIES
         space["booster"] += ["alternating"] * (not traits.smooth_with_few_labels)
     elif given.get("architecture") in _ON_SUMMARIES and "booster" not in given:
@@ -72,6 +71,7 @@ def _for_networks(traits: Traits) -> dict[str, Any]:
         **(_for_one_graph(traits) if dataset.labels_one_graph else _for_many_graphs(traits)),
         **({"edge_direction": [True, False]} if dataset.edges.directed else {}),
         **({"edge_weights": [True, False]} if traits.edge_weights else {}),
+        **(_for_a_large_graph(traits) if traits.large else {}),
     }
 
 
@@ -102,6 +102,18 @@ def _for_one_graph(traits: Traits) -> dict[str, Any]:
     if traits.few_labels and traits.dataset.classifies_one_graph:
         space["self_training"] = [0.0, 1.0, 3.0]
     return space
+
+
+def _for_a_large_graph(traits: Traits) -> dict[str, Any]:
+    """Each hop and round takes a pass over all the edges, and a state for every node."""
+    widest = min(max(_MOST_STATES // traits.dataset.edges.nodes // 16 * 16, 32), 128)
+    return {
+        "architecture": ["sage-mean", "gcn", *["gine"] * traits.edge_columns],
+        "layers": {"low": 1, "high": 3},
+        "rounds": {"low": 1, "high": 2},
+        "width": {"low": 16, "high": widest, "step": 16},
+        "self_training": 0.0,
+    }
 
 
 def _for_many_graphs(traits: Traits) -> dict[str, Any]:

@@ -25,6 +25,9 @@ _FOCUSED_KERNEL = _KERNEL | {"kernel_focus": 1.2, "kernel_steps": 60}
 def default_starts(traits: Traits) -> list[Point]:
     if not traits.dataset.labels_one_graph:
         starts = _for_many_graphs(traits)
+    elif traits.large:
+        first, second, *others = _networks(traits)
+        starts = [first, second, _TREES | _SMALL, *others]
     elif traits.smooth_with_few_labels:
         first, second, *others = _networks(traits)
         starts = [first, second, _KERNEL, *others, _TREES]
@@ -101,6 +104,8 @@ def _networks(traits: Traits) -> list[Point]:
     """The strongest first."""
     if not traits.dataset.labels_one_graph:
         return _networks_for_many_graphs(traits)
+    if traits.large:
+        return _networks_for_a_large_graph()
     if traits.smooth_with_few_labels:
         return _networks_for_few_labels()
     return _networks_for_words(traits) if traits.words else _networks_for_columns(traits)
@@ -123,6 +128,16 @@ def _networks_for_many_graphs(traits: Traits) -> list[Point]:
         summed | {"layers": 2, "booster": "gradient", "rounds": 3},
         summed | {"architecture": "sage-mean", "readout": "max", "dropout": 0.1},
         summed | {"cheb_order": 3, "layers": 4, "learning_rate": 0.005, "dropout": 0.2},
+    ]
+
+
+def _networks_for_a_large_graph() -> list[Point]:
+    deep: Point = {"embed": True, "residual": True, "head": "linear", "norm": "layer"}
+    deep |= {"layers": 2, "width": 32, "dropout": 0.1, "rounds": 1}
+    return [
+        deep | {"architecture": "sage-mean"},
+        deep | {"architecture": "gcn"},
+        deep | {"architecture": "sage-mean", "layers": 3},
     ]
 
 

@@ -1,14 +1,18 @@
 """What the defaults of a search need to know about a dataset. Test labels play no part."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...boosting.learners.network_settings import is_large
 from ...data import Dataset
 from ...data.features import stored_values
 from ...data.homophily import homophily
 from ...data.summaries.molecules import describing_seconds
 
 _HOMOPHILOUS_FROM = 0.3
+_SUMMARIES_SHARE = 1 / 3  # of the time, above which a search does without them
+_TREE_SECONDS, _HOUR = 3e-5, 3600  # the first for each node and output, roughly
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,19 @@ class Traits:
         return bool(values and values.weight)
 
     @property
-    def summary_seconds(self) -> float:
-        """Roughly, on one core. Only molecules' summaries are slow."""
-        return 0 if self.dataset.smiles is None else describing_seconds(self.dataset.items)
+    def large(self) -> bool:
+        """Whether every network trains on samples."""
+        return self.dataset.labels_one_graph and is_large(self.dataset.edges)
+
+    def affords_summaries(self, seconds: float | None) -> bool:
+        """Only molecules' summaries are slow, and trees on a large graph with many classes."""
+        dataset, seconds = self.dataset, seconds or math.inf
+        if self.large:
+            outputs = max(len(dataset.output_names) - 1, 1)
+            cost, seconds = _TREE_SECONDS * dataset.items * outputs, min(seconds, _HOUR)
+        else:
+            cost = 0 if dataset.smiles is None else describing_seconds(dataset.items)
+        return cost <= _SUMMARIES_SHARE * seconds
 
     @property
     def _values(self) -> int:

@@ -10,6 +10,7 @@ from ...data import Dataset
 from ...data.errors import TrainingError
 from ...store.records import Tag
 from ..execution.jobs import Failure, Job, Limits
+from ..space.traits import Traits
 from . import policy
 from .flow import TUNING
 from .recording import RecordedTask
@@ -60,6 +61,13 @@ _VARIATIONS: dict[str, list[dict[str, Any]]] = {
         {"tree_rate": 0.02},
     ],
 }
+
+
+def parts(search: Search) -> tuple[str, ...]:
+    """Trees are left out where their summaries of a large graph might not even fit in memory."""
+    traits = Traits(search.datasets[TUNING])
+    fits = not traits.large or traits.affords_summaries(search.timetable.limit)
+    return PARTS if fits else PARTS[:-1]
 
 
 def part_candidates(part: str, search: Search) -> list[Settings]:

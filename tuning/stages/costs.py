@@ -33,7 +33,7 @@ def costs_of(search: Search) -> Costs:
     kept, dataset = pool.trials[winner.number], search.datasets[FINAL]
     own, part = kept.seconds / kept.fits, pool.round_seconds / kept.fits
     unboosted = controls.is_unboosted(ResolvedSettings.of(winner.settings), dataset)
-    others = len(controls.PARTS) * part + (0 if unboosted else own)
+    others = len(controls.parts(search)) * part + (0 if unboosted else own)
     return Costs(refits, own + others, search.options.control_trials * others * kept.fits, part)
 
 

@@ -51,7 +51,7 @@ def _final_stages(search: Search, finals: Finals) -> Stage:
     affordable = search.clock() + needed + sum(costs.refits) / timetable.workers() < finals.end
 
     winner: Settings = ResolvedSettings.of(trial.settings)
-    candidates = {name: controls.part_candidates(name, search) for name in controls.PARTS}
+    candidates = {name: controls.part_candidates(name, search) for name in controls.parts(search)}
     if not controls.is_unboosted(winner, search.datasets[FINAL]):
         candidates["independent"] = controls.independent_candidates(winner, search)
     limits = finals.limits if affordable else None
