@@ -11,6 +11,7 @@ from .edges import Edges
 from .features import Features, dense
 
 STATISTICS = ("sum", "mean", "sd", "min", "max")
+_MOST_COLUMNS = 64  # more are an embedding, which would give each node thousands of inputs
 
 
 def edge_statistics(edges: Edges, names: Sequence[str] = ()) -> Features:
@@ -27,7 +28,7 @@ def edge_statistics(edges: Edges, names: Sequence[str] = ()) -> Features:
     columns = {}
     for way, ids in _ways(edges):
         columns[f"{way}count"] = _by_node(np.add, edges, values.counts[ids], 0)
-        for name in names or found:
+        for name in (names or found)[:_MOST_COLUMNS]:
             each = _statistics(edges, ids, values, numeric[:, found.index(name)])
             columns |= {f"{way}{name} {what}": x for what, x in zip(STATISTICS, each, strict=True)}
     most = np.finfo(np.float32).max
