@@ -1,9 +1,11 @@
 """Large graphs. `scores` sets sampled against whole-graph training, `steps` times sampled steps
-beside DGL's, and `search` runs a timed search on a generated graph of ogbn-products' size.
+beside DGL's, and `search` runs a timed search. The last two use a generated graph of
+ogbn-products' size, which `products_sized` alone only writes.
 """
 
 import argparse
 import json
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -32,8 +34,17 @@ SAGE = {"architecture": "sage-mean", "layers": 3, "width": 128, "dropout": 0.5, 
 EPOCHS = 4
 
 
-def products_sized(share: float) -> Dataset:
-    return random_graph(int(2_450_000 * share), int(62_000_000 * share), features=100, classes=47)
+def products_sized(options: Any) -> Path:
+    """The generated graph's file, which is written once."""
+    file = options.folder / f"products-{options.share:g}.npz"
+    if not file.exists():
+        sizes = int(2_450_000 * options.share), int(62_000_000 * options.share)
+        dataset = random_graph(*sizes, features=100, classes=47)
+        edges, nodes = dataset.edges, {"node_features": dataset.features.numeric}
+        upper = edges.rows < edges.neighbours
+        ends = np.stack([edges.rows[upper], edges.neighbours[upper]], 1)
+        np.savez(file, **nodes, node_labels=dataset.labels.values, edges=ends)
+    return file
 
 
 def scores(options: Any) -> None:
@@ -49,13 +60,14 @@ def scores(options: Any) -> None:
 
 
 def steps(options: Any) -> None:
-    dataset, ticks = products_sized(options.share), []
+    dataset, ticks = load(products_sized(options)), []
     model = Ensemble(**SAGE, fan_out=10, epochs=EPOCHS + 2, patience=0)
     next(model.staged_fit(dataset, lambda: ticks.append(time.process_time())))
     finishing = time.process_time() - ticks[-1]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     ours, theirs = (ticks[-1] - ticks[1]) / EPOCHS / EPOCH_STEPS, dgl_step(dataset)
     print(f"a step: DGL {theirs * 1e3:.0f} ms, ours {ours * 1e3:.0f} ms, ratio {theirs / ours:.1f}")
-    print(f"exact scores of all nodes: {finishing - ours * EPOCH_STEPS:.1f} s")
+    print(f"exact scores of all nodes: {finishing - ours * EPOCH_STEPS:.1f} s, peak {peak:.1f} GB")
 
 
 def dgl_step(dataset: Dataset) -> float:
@@ -83,19 +95,8 @@ def dgl_step(dataset: Dataset) -> float:
     return statistics.mean(np.diff(ticks[EPOCH_STEPS:]))
 
 
-def write(share: float, file: Path) -> None:
-    dataset = products_sized(share)
-    edges = dataset.edges
-    ends = np.stack([edges.rows, edges.neighbours], 1)[edges.rows < edges.neighbours]
-    np.savez(
-        file, node_features=dataset.features.numeric, node_labels=dataset.labels.values, edges=ends
-    )
-
-
 def search(options: Any) -> None:
-    file = options.folder / f"products-{options.share:g}.npz"
-    if not file.exists():
-        write(options.share, file)
+    file = products_sized(options)
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as printed:
         command = [
             *GNNBOOST,
@@ -125,7 +126,7 @@ def search(options: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, steps, search)}
+    parts = {part.__name__: part for part in (scores, products_sized, steps, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--share", type=float, default=1, help="of the size of ogbn-products")
