@@ -1,33 +1,19 @@
-"""Measures `dropout` the cost of edge dropout, `growth` time and memory on a graph ten times the
-size, `stacking` what training ten seeds as one could gain, and `scores` accuracy beside the peers'.
+"""Measures `dropout` the cost of edge dropout, `stacking` what training ten seeds as one could
+gain, and `scores` accuracy beside the peers'.
 """
 
 import argparse
 import statistics
-import sys
 import timeit
 import warnings
-from pathlib import Path
 
 import torch
-from commands import timed
 from peers import PEERS, Peer
 from workloads import WORKLOADS
 
 from gnnboost.boosting import Ensemble
 from gnnboost.data import load
 from gnnboost.data.process import claim_process
-
-_GROWTH = """
-import sys, torch
-sys.path.append({folder!r})
-from workloads import random_graph
-from gnnboost.boosting import Ensemble
-torch.set_num_threads(1)
-settings = dict(architecture="gcn", layers=3, width=128, rounds=1, epochs={epochs}, patience=99)
-(stage,) = Ensemble(**settings).staged_fit(random_graph({nodes}, 7 * {nodes}))
-print(stage.seconds / stage.epochs)
-"""
 
 
 def dropout() -> None:
@@ -41,16 +27,6 @@ def dropout() -> None:
                 )
                 seconds[rate] += [next(Ensemble(settings).staged_fit(dataset)).seconds]
             print(f"{name} {architecture}: {min(seconds[0.3]) / min(seconds[0]):.2f}x with it on")
-
-
-def growth() -> None:
-    folder = str(Path(__file__).parent)
-    small, large = (
-        timed(sys.executable, "-c", _GROWTH.format(folder=folder, nodes=nodes, epochs=5))
-        for nodes in (30_000, 300_000)
-    )
-    print(f"epoch {float(large.output) / float(small.output):.1f}x", end=", ")
-    print(f"peak memory {small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB")
 
 
 def stacking() -> None:
@@ -89,7 +65,7 @@ def scores() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (dropout, growth, stacking, scores)}
+    parts = {part.__name__: part for part in (dropout, stacking, scores)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     torch.set_num_threads(1)
