@@ -19,7 +19,11 @@ from .errors import InputError
 from .limits import require_modest_expansion
 from .readers import ogb, planetoid, zinc
 
-GENERATED: dict[str, Callable[[], Dataset]] = {"demo": generated.demo, "cluster": generated.cluster}
+GENERATED: dict[str, Callable[[], Dataset]] = {
+    "demo": generated.demo,
+    "homes": generated.homes,
+    "cluster": generated.cluster,
+}
 _MNIST_MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"  # the one that torchvision uses
 _COMMON_TU_SETS = (
     "MUTAG", "ENZYMES", "PROTEINS", "DD", "NCI1", "NCI109", "PTC_MR", "COLLAB", "IMDB-BINARY",

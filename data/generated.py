@@ -44,6 +44,29 @@ def demo(items: int = 900, classes: int = 3, seed: int = 0) -> Dataset:
     )
 
 
+def homes(count: int = 4000, seed: int = 0) -> Dataset:
+    """Homes in three price bands, each linked to the nearest others.
+
+    A price has three causes, and each suits another kind of learner: rules about the home itself,
+    how its neighbours' features combine, and its district, which no feature gives.
+    """
+    from scipy.spatial import KDTree
+
+    random = np.random.default_rng(seed)
+    places, features = random.random((count, 2)), random.normal(size=(count, 10))
+    nearest = KDTree(places).query(places, k=4)[1][:, 1:]
+    edges, _ = clean_edges(np.repeat(np.arange(count), 3), nearest.ravel(), np.array([count]))
+    rules = (features[:, 0] > 0.5) * 1.0 + ((features[:, 1] > 0) ^ (features[:, 2] > -0.5))
+    appeal = np.abs(features[:, 3:] @ random.normal(size=7))
+    street = edges.matrix() @ appeal / edges.degrees
+    district = np.sin(9 * places[:, 0]) * np.cos(7 * places[:, 1])
+    causes = sum(cause / cause.std() for cause in (rules, street, district))
+    prices = causes + random.normal(scale=0.2, size=count)
+    bands = np.digitize(prices, np.quantile(prices, [1 / 3, 2 / 3]))
+    labels = Labels("classification", bands, ("cheap", "middling", "dear"))
+    return Dataset(edges, Features.of(count, features), labels)
+
+
 def cluster(counts: tuple[int, int, int] = (10_000, 1_000, 1_000), seed: int = 0) -> Dataset:
     """Dwivedi et al.'s CLUSTER: find six communities, given one marked node in each."""
     random = np.random.default_rng(seed)

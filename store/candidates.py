@@ -1,5 +1,6 @@
 """The trained models that a search keeps for its blend: one file each, which holds no pickle."""
 
+import shutil
 import zipfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -73,6 +74,8 @@ class Candidates:
         for path in self._paths():
             if path.name not in names:
                 path.unlink()
+        for left in self.folder.glob(".partial-*"):  # by a driver that was killed while writing
+            shutil.rmtree(left)
 
     def _paths(self) -> list[Path]:
         return [path for kind in ("trial", "refit") for path in self.folder.glob(f"{kind}-*.npz")]

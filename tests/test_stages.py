@@ -120,6 +120,7 @@ def test_a_sampler_and_a_pruner_may_be_instances_and_mlflow_shows_the_result(tmp
             return trial.number == 1
 
     tables, same = people(), {**QUICK, "rounds": 2, "start": [], "refit": False}
+    same |= {"architecture": "gcn"}
     same |= {"sampler": sampler, "pruner": SecondOnly(), "blend": 2}
     inline_search(tables, tmp_path, **same, trials=1)
     result = inline_search(tables, tmp_path, **same, trials=4)

@@ -46,7 +46,7 @@ from .stages.interim import Interim
 from .stages.plan import SearchStages
 from .stages.pool import Pool
 from .stages.splits import OtherSplits, means, scores_of, spread
-from .stages.timetable import Timetable
+from .stages.timetable import Stopwatch, Timetable
 from .stages.trial import Search
 
 CONTROLS = ("single", "independent", "features", "edges", "trees", "constant")
@@ -192,23 +192,20 @@ def search(
     check_local_request(options)
     check_stores(tracking_uri, storage)
     clock = executor.clock if executor else now
-    began = started or clock()
+    began, reading, all_splits = started or clock(), Stopwatch(clock), request.all_splits
     with ExitStack() as stack:
         with _warning_if_late(options.time, listener):
-            reading = -clock()
-            dataset = request.load(data, out, listener)
-            others = dataset.splits[1:] if request.all_splits else ()
-            dataset = dataset.with_split(dataset.split)
-            folds, traits = options.folds, Traits(dataset)
-            tuned = search_folds(dataset, folds, options.seed) if folds else dataset
-            defaults = stretched(default_space(traits, options.time, given), options.start or [])
-            summarises = _checked_space(defaults | given, dataset, options).summarises
-            reading += clock()
-        get_executor = stack.enter_context(starting(executor, options, learners, listener))
-        if summarises:
-            reading -= clock()
-            summaries_of(dataset)  # once, for all workers
-            reading += clock()
+            with reading:
+                whole = request.load(data, out, listener)
+                dataset, folds = whole.with_split(whole.split), options.folds
+                tuned = search_folds(dataset, folds, options.seed) if folds else dataset
+                defaults = default_space(traits := Traits(dataset), options.time, given)
+                defaults = stretched(defaults, options.start or [])
+                summarises = _checked_space(defaults | given, dataset, options).summarises
+            get_executor = stack.enter_context(starting(executor, options, learners, listener))
+            with reading:
+                if summarises:
+                    summaries_of(dataset)  # once, for all workers
         held = launch(out, "search", NEUTRAL, options.report, tracking_uri, storage)
         space = _claim(launched := stack.enter_context(held), tuned, defaults, given, options)
         store = stack.enter_context(_opened_study(launched, space, dataset, options, own))
@@ -223,9 +220,9 @@ def search(
         limit, origin = options.time or math.inf, began - store.seconds
         timetable = Timetable(limit, origin, clock, lambda: runner.workers)
         context = launched, {TUNING: tuned, FINAL: dataset}, listener, clock
-        interim = Interim(launched, timetable)
+        interim, others = Interim(launched, timetable), whole.splits[1:] if all_splits else ()
         shared = Search(*context, store, space, options, standing, pool, timetable, interim, others)
-        return _run(shared, runner, opening=began + reading)
+        return _run(shared, runner, opening=began + reading.seconds)
 
 
 def _run(search: Search, executor: Executor, opening: float) -> SearchResult:

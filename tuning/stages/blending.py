@@ -22,6 +22,7 @@ from .trial import Search
 
 # A refitted member holds out one fold to stop and calibrate by, of about so many items.
 _HELD_OUT, _FEWEST_FOLDS, _MOST_FOLDS = 250, 8, 20
+_LEAST_SHARE = 0.85  # of its expected time, without which a refit could be worse than none
 
 
 class Retraining:
@@ -35,7 +36,7 @@ class Retraining:
         while self.waiting:
             job = self.waiting.pop(number := next(iter(self.waiting)))
             cost = search.pool.trials[number].seconds * refit_growth(search) if job.splits else 0
-            if search.clock() + cost < job.limits.cutoff:
+            if search.clock() + _LEAST_SHARE * cost < job.limits.deadline:
                 self.running += 1
                 return _Again(self, number, job)
         self.finished = not self.running

@@ -51,6 +51,20 @@ def seeds_seconds(costs: Costs, seeds: int, workers: int, limit: float, *, asked
 
 
 @dataclass
+class Stopwatch:
+    """Adds up the time that is spent inside its blocks."""
+
+    clock: Clock
+    seconds: float = 0.0
+
+    def __enter__(self) -> None:
+        self.seconds -= self.clock()
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds += self.clock()
+
+
+@dataclass
 class Timetable:
     """The clock of a search, over all its launches. Without a limit, every end is infinite."""
 
