@@ -152,14 +152,14 @@ def test_a_new_process_predicts_the_same_without_ray_and_so_does_mlflow(cli, tmp
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     written = pd.read_csv(tmp_path / "p.csv", keep_default_na=False)
-    assert list(written) == ["id", "prediction", "probability_blue", "probability_red"]
+    assert list(written) == ["id", "prediction", "probability_blue", "probability_red", "name"]
     assert written.id.tolist() == nodes.id.tolist()
-    np.testing.assert_array_equal(written.iloc[:, 2:], expected)
+    np.testing.assert_array_equal(written.iloc[:, 2:4], expected)
 
     parent = runs_of(tmp_path / "out", "train")[1][0]
     for address in (str(tmp_path / "out" / "model"), f"{parent.info.artifact_uri}/model"):
         served = mlflow.pyfunc.load_model(address).predict({"nodes": nodes, "edges": edges})
-        np.testing.assert_array_equal(served.iloc[:, 2:], expected)
+        np.testing.assert_array_equal(served.iloc[:, 2:4], expected)
 
 
 def test_a_sweep_starts_at_the_test_score_and_refuses_another_split(cli, tmp_path):

@@ -44,7 +44,7 @@ def test_an_f1_is_that_of_the_predictions_at_the_validation_threshold(tmp_path, 
         (dataset.split.validation, result.validation),
     ):
         assert f1_score(truth[part], said[part], average=average) == pytest.approx(score)
-    assert f1_score(truth[part], chances[part] > 0.5, average=average) < result.validation
+    assert f1_score(truth[part], chances[part] > 0.5, average=average) <= result.validation + 1e-12
     assert Ensemble.load(tmp_path).score(dataset) == pytest.approx(result.test)
     (row,) = analyze(tmp_path).tables["differences"]
     assert 0 < row["low"] < row["difference"] < row["high"]

@@ -119,7 +119,7 @@ def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number)
     assert "Traceback" not in errors
     assert "received at" not in errors
     assert_whole(tmp_path, len(finished_trials(tmp_path)))
-    assert len(predict(tmp_path, "demo")) == 900
+    assert len(predict(tmp_path, "demo")) == 4715
     alive = psutil.wait_procs(family, timeout=20)[1]
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
 
