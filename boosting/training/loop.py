@@ -71,13 +71,13 @@ def train_epochs(
             optimiser.step(loss, schedule.rate)
             losses.append(loss.detach())
         opening = list(share())
-        measured = [torch.stack([losses[0], torch.stack(losses).mean()])]
         # The epoch's one wait for the device.
-        found = torch.cat([*measured, *(watch.measure(*opening) if watch else ())]).cpu().numpy()
+        found = torch.hstack(losses + (watch.measure(*opening) if watch else [])).cpu().numpy()
         first_loss = first_loss or max(float(found[0]), 1.0)
-        if not found[1] < _DIVERGED_GROWTH * first_loss:
-            raise DivergedError(f"in epoch {epoch}, with a training loss of {found[1]:.3g}")
-        improved = watch is None or watch.improved(epoch, found[2:])
+        mean_loss = sum(found[: len(losses)].tolist()) / len(losses)
+        if not mean_loss < _DIVERGED_GROWTH * first_loss:
+            raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
+        improved = watch is None or watch.improved(epoch, found[len(losses) :])
         # Where time is short, the schedule shrinks to fit it.
         schedule.advance(max(epoch, min(time_used, 1) * plan.epochs), improved=improved)
         if schedule.exhausted or (watch and 0 < plan.patience <= epoch - watch.best_epoch):
@@ -105,9 +105,9 @@ class _Validation:
 
     @torch.no_grad()
     def measure(self, *opening: Tensor) -> list[Tensor]:
-        """The loss and then, if the metric needs them, the scores. Both are flat."""
+        """The loss and then, if the metric needs them, the flattened scores."""
         scores, offset = evaluate(self.module, self.batches, *opening), self.loss_of.offset
-        loss = self.loss_of(scores, self.rows)[None]
+        loss = self.loss_of(scores, self.rows)
         self.shape = scores.shape
         return (
             [loss, (scores if offset is None else scores + offset).flatten()]
@@ -115,7 +115,6 @@ class _Validation:
             else [loss]
         )
 
-    @torch.no_grad()
     def improved(self, epoch: int, measured: Array) -> bool:
         cost = loss = float(measured[0])
         if not math.isfinite(loss):
@@ -125,5 +124,6 @@ class _Validation:
         if (cost, loss) >= self.best:
             return False
         self.best, self.best_epoch = (cost, loss), epoch
-        torch._foreach_copy_(self.kept, self.live)
+        with torch.no_grad():
+            torch._foreach_copy_(self.kept, self.live)
         return True
