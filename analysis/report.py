@@ -57,7 +57,7 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         name: [row for row in rows if row.get("dataset") == comparison.name]
         for name, rows in tables.items()
     }
-    roles = {model.name: glossary.ROLES.get(model.role, "") for model in comparison.models}
+    roles = {model.name: _what(model) for model in comparison.models}
     own["models"] = [row | {"what": roles[row["model"]]} for row in own["models"]]
     studied, swept, saved = ensembles(comparison), own["edges_removed"], comparison.saved
     return {
@@ -75,6 +75,16 @@ def _dataset(comparison: Comparison, tables: dict[str, list[Row]]) -> dict[str, 
         "members": _members(comparison.blend) if comparison.blend else [],
         "settings": _settings(studied[0]) if len(studied) == 1 else {},
     }
+
+
+def _what(model: Model) -> str:
+    """In a grid, a configuration is whatever the user made it."""
+    if not model.family:
+        return glossary.ROLES.get(model.role, "")
+    settings = model.runs[0].params
+    if settings["rounds"] == "1":
+        return f"One {settings['architecture']} learner"
+    return f"{settings['rounds']} {settings['architecture']} learners, {settings['booster']}"
 
 
 def _reliance(model: Model) -> list[Image]:
