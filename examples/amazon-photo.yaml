@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/amazon-photo.yaml --out runs/amazon-photo-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/amazon-photo.yaml --out runs/amazon-photo-winner
 data: amazon-photo
 
 architecture: sage-mean

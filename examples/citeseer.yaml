@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/citeseer.yaml --out runs/citeseer-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/citeseer.yaml --out runs/citeseer-winner
 data: citeseer
 
 architecture: appnp

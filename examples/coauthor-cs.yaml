@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/coauthor-cs.yaml --out runs/coauthor-cs-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/coauthor-cs.yaml --out runs/coauthor-cs-winner
 data: coauthor-cs
 
 architecture: gcnii

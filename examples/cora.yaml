@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/cora.yaml --out runs/cora-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/cora.yaml --out runs/cora-winner
 data: cora
 
 architecture: appnp

@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/molesol.yaml --out runs/molesol-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/molesol.yaml --out runs/molesol-winner
 data: ogbg-molesol
 
 architecture: cheb

@@ -1,4 +1,4 @@
-# What a default ten-minute search chose:  gnnboost train examples/tolokers.yaml --out runs/tolokers-winner
+# A tuned ensemble of networks alone:  gnnboost train examples/tolokers.yaml --out runs/tolokers-winner
 data: tolokers
 
 architecture: gcn
