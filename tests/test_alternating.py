@@ -89,6 +89,16 @@ def test_propagation_alone_classifies_by_the_neighbours_labels():
     assert model.score(toy("nodes")) > 0.9
 
 
+def test_propagating_shuffled_labels_scores_at_chance():
+    clean, scores = toy("nodes"), []
+    for seed in range(8):
+        shuffled = np.random.default_rng(seed).permutation(clean.labels.values)
+        dataset = load(replace(clean, labels=Labels.classes(shuffled)), metric="roc-auc")
+        (stage,) = Ensemble(architecture="propagation", rounds=1).staged_fit(dataset)
+        scores.append([dataset.score(stage.outputs, part) for part in ("train", "test")])
+    assert np.mean(scores, axis=0) == pytest.approx([0.5, 0.5], abs=0.08)
+
+
 def test_best_factors_are_those_of_least_squares_and_logistic_regression():
     random = np.random.default_rng(0)
     parts = random.normal(size=(3, 4000, 1))
