@@ -9,7 +9,7 @@ import warnings
 
 import torch
 from peers import PEERS, Peer
-from workloads import WORKLOADS
+from workloads import NOISE, WORKLOADS
 
 from gnnboost.boosting import Ensemble
 from gnnboost.data import load
@@ -53,7 +53,9 @@ def scores() -> None:
     cases = [("cora", "gcn"), ("cora", "gat"), ("cora", "sage-mean"), ("proteins-32", "gcn")]
     for name, architecture in cases:
         dataset = load(WORKLOADS[name].read())
-        settings = WORKLOADS[name].settings(dataset, architecture, width=32, epochs=60, patience=10)
+        settings = WORKLOADS[name].settings(
+            dataset, architecture, width=32, epochs=60, patience=10, **NOISE
+        )
         found = {"ours": [Ensemble(settings, seed=s).fit(dataset).score(dataset) for s in range(5)]}
         for library in PEERS:
             peer = Peer(library, dataset, settings, "cpu")
