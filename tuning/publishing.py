@@ -20,7 +20,8 @@ from .serving import servable_files
 
 # What a stored run that lacks a setting was trained with. See docs/development.md.
 NEUTRAL = {n: f.default for n, f in ResolvedSettings.model_fields.items() if not f.is_required()}
-_RELIANCE_SECONDS, _RELIANCE_SHARE_OF_TRAINING = 2, 0.015
+_RELIANCE_SECONDS = 2
+_RELIANCE_SHARE, _HURRIED_RELIANCE_SHARE = 0.1, 0.015  # of the time spent training
 _MOST_EDGES_FOR_RELIANCE, _MOST_LOGGED_COLUMNS = 5_000_000, 30
 
 
@@ -59,6 +60,8 @@ def publish(
     result: Result | None,
     report: bool,
     dataset: Dataset | None,
+    *,
+    hurried: bool,
 ) -> Findings:
     """All that is slow, or may be refused, is done before anything is replaced."""
     folder = launch.folder
@@ -69,20 +72,23 @@ def publish(
         if result.model:
             result = replace(result, model=servable_files(saved))
         if report and dataset:
-            _log_reliance(launch.tracker, finals, saved, dataset)
+            share = _HURRIED_RELIANCE_SHARE if hurried else _RELIANCE_SHARE
+            _log_reliance(launch.tracker, finals, saved, dataset, share)
     findings, files = examine([launch.tracker.standing_on(finals, scores)], report=report)
     launch.publish(finals, scores, files, result)
     findings.report = folder.report if report else None
     return findings
 
 
-def _log_reliance(tracker: Tracker, finals: Collection[Run], model: Saved, data: Dataset) -> None:
+def _log_reliance(
+    tracker: Tracker, finals: Collection[Run], model: Saved, data: Dataset, share: float
+) -> None:
     """For the report, which reads MLflow alone. It is left out where it would take long."""
     runs = [run for run in tracker.children if run in finals]
     run = next(each for each in runs if each.tags[Tag.ROLE] in ("blend", "model"))
     if data.level == "graph" or len(data.edges.neighbours) <= _MOST_EDGES_FOR_RELIANCE:
         trained = sum(each.metrics.get("seconds", 0) for each in tracker.children)
-        seconds = max(_RELIANCE_SECONDS, _RELIANCE_SHARE_OF_TRAINING * trained)
+        seconds = max(_RELIANCE_SECONDS, share * trained)
         rows = reliance.overall(Ensemble.restored(model, "cpu"), data, seconds)
         kept = [row | {"column": row["column"][:100]} for row in rows[:_MOST_LOGGED_COLUMNS]]
         tracker.send(run, {Tag.RELIANCE: json.dumps(kept, ensure_ascii=False)})

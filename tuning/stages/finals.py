@@ -108,9 +108,8 @@ class Finals:
     def publish(self, scores: dict[str, float], result: Result | None, report: bool) -> Findings:
         """Make these runs the study's result."""
         runs = {run for runs in self.runs.values() for run in runs}
-        return publish(
-            self.context.launch, runs, scores, result, report, self.context.datasets.get(FINAL)
-        )
+        dataset, hurried = self.context.datasets.get(FINAL), self.end < math.inf or not self.seeds
+        return publish(self.context.launch, runs, scores, result, report, dataset, hurried=hurried)
 
 
 class Seeds:
