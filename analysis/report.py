@@ -118,12 +118,10 @@ def _solvable(comparison: Comparison, tables: dict[str, list[Row]]) -> list[Imag
 
 
 def _members(blend: Model) -> list[Row]:
-    trials = {run.tags[Tag.TRIAL]: run for run in blend.study.of_kind("trial")}
-    pairs = (each.split(":") for each in blend.runs[0].params["members"].split())
     return [
-        {"trial": run.name, "weight": float(weight), "validation": run.metrics["validation"]}
-        for number, weight in pairs
-        if (run := trials.get(number))
+        {"trial": run.name, "weight": weight, "validation": run.metrics["validation"]}
+        for run, weight in blend.members
+        if run
     ]
 
 

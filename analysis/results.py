@@ -1,7 +1,7 @@
 """The final runs in MLflow, grouped into models that may fairly be compared."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,17 +23,27 @@ class Model:
     role: str
     study: Study
     runs: list[Run]
+    _curves: dict[str, list[dict[int, float]]] = field(default_factory=dict, init=False)
 
     @property
     def learner(self) -> str:
         return self.runs[0].tags.get(Tag.LEARNER, "network")
+
+    @property
+    def members(self) -> list[tuple[Run | None, float]]:
+        """A blend's trials and their weights. A trial that was purged from MLflow is None."""
+        trials = {run.tags[Tag.TRIAL]: run for run in self.study.of_kind("trial")}
+        pairs = (each.split(":") for each in self.runs[0].params["members"].split())
+        return [(trials.get(number), float(weight)) for number, weight in pairs]
 
     def values(self, metric: str) -> Array:
         return np.array([run.metrics.get(metric, 0.0) for run in self.runs])
 
     def curve(self, metric: str) -> Array:
         """The mean over seeds after each round."""
-        by_step = [self.study.curve(run, metric) for run in self.runs]
+        if metric not in self._curves:
+            self._curves[metric] = [self.study.curve(run, metric) for run in self.runs]
+        by_step = self._curves[metric]
         return np.array([np.mean([each[step] for each in by_step]) for step in sorted(by_step[0])])
 
     @cached_property

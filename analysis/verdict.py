@@ -6,7 +6,6 @@ from statistics import mean, stdev
 from ..data import METRICS
 from ..data.digits import significant
 from ..data.errors import listing
-from ..store.records import Tag
 from .findings import PARTS, Row, ensembles
 from .intervals import score_interval
 from .results import Comparison, Model
@@ -81,7 +80,7 @@ def _about_the_metric(comparison: Comparison, *, named: bool) -> str:
 
 def _about_the_blend(comparison: Comparison, blend: Model, rows: list[Row]) -> list[str]:
     params = blend.runs[0].params
-    count = len(params["members"].split())
+    count = len(blend.members)
     made_of = f"a blend of {count} trials" if count > 1 else "one trial"
     labels = "was not refitted on the validation and test labels: --refit does that"
     if params["refitted"] == "0":
@@ -128,14 +127,13 @@ def _headline(comparison: Comparison, model: Model) -> str:
 
 def _kinds_of(blend: Model) -> str:
     """Such as " (60% trees, 40% gcn)", by the weights of its trials."""
-    trials = {run.tags[Tag.TRIAL]: run.params for run in blend.study.of_kind("trial")}
     shares: Counter[str] = Counter()
-    for number, weight in (each.split(":") for each in blend.runs[0].params["members"].split()):
-        settings = trials.get(number, {})
+    for run, weight in blend.members:
+        settings = run.params if run else {}
         name = settings.get("architecture", "deleted trials")
         if settings.get("booster") == "alternating" and settings["rounds"] != "1":
             name = "boosting across kinds"
-        shares[name] += round(1000 * float(weight))
+        shares[name] += round(1000 * weight)
     named = [f"{share / 1000:.0%} {name}" for name, share in shares.most_common()]
     return f" ({', '.join(named) if len(named) > 1 else next(iter(shares))})"
 

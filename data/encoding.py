@@ -88,6 +88,11 @@ class Encoding(BaseModel):
     def featureless(self) -> bool:
         return self.width == 0 and not self.vocabularies
 
+    @property
+    def named(self) -> "Encoding":
+        """The part that holds the named numeric columns."""
+        return self.beside_words or self
+
     def apply(self, features: Features) -> Matrix:
         """Scaled numbers, then their gap flags, then one-hot categories; all ones if none."""
         if self.beside_words:
@@ -117,8 +122,7 @@ class Encoding(BaseModel):
 
     def notes(self, features: Features, dates: set[str]) -> list[str]:
         """What in these features is unlike the training data. Later `dates` are to be expected."""
-        ranges = (self.beside_words or self).ranges
-        return unseen_notes(features, self.vocabularies) + ranges.notes(features, dates)
+        return unseen_notes(features, self.vocabularies) + self.named.ranges.notes(features, dates)
 
     def _scaled(self, numeric: Matrix) -> Matrix:
         if self.fills:

@@ -64,6 +64,7 @@ class Metric:
     by_column: bool = True
     maximise: bool = True
     positive: int = 1  # of two classes, the one that is looked for
+    one_sided: bool = False  # whether the score depends on which class that is
     macro: bool = False  # whether an F1 is the mean over all classes
 
     def __call__(
@@ -116,8 +117,10 @@ METRICS = {
     "accuracy": Metric(_accuracy, ("classification", "multitask"), by_column=False),
     "balanced-accuracy": Metric(_balanced_accuracy, ("classification",), by_column=False),
     "roc-auc": Metric(_roc_auc, ("classification", "multitask")),
-    "average-precision": Metric(_average_precision, ("classification", "multitask")),
-    "f1": Metric(f1, ("classification", "multitask")),
+    "average-precision": Metric(
+        _average_precision, ("classification", "multitask"), one_sided=True
+    ),
+    "f1": Metric(f1, ("classification", "multitask"), one_sided=True),
     "macro-f1": Metric(f1, ("classification", "multitask"), macro=True),
     "mae": Metric(_mae, ("regression",), maximise=False),
     "rmse": Metric(_rmse, ("regression",), maximise=False),

@@ -61,7 +61,7 @@ class Launch:
             **more,
         }
         earlier, names = self.manifest.identity, dataset.labels.names
-        if dataset.metric in ("average-precision", "f1") and len(names) == 2:
+        if dataset.scorer.one_sided and len(names) == 2:
             identity["positive"] = names[dataset.scorer.positive]
             earlier = {"positive": names[1]} | earlier  # which format 1 always meant
         assumed = {**identity, **self.tracker.neutral, **earlier}

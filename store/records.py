@@ -68,6 +68,10 @@ class Fit:
     split: Split
     outputs: Array
 
+    def validation_score(self, dataset: Dataset) -> float:
+        items = self.split.validation
+        return dataset.scorer(dataset.labels.values[items], self.outputs[: len(items)])
+
     def test_score(self, dataset: Dataset) -> float:
         scorer, labels, split = dataset.scorer, dataset.labels.values, self.split
         validation, test = np.split(self.outputs, [len(split.validation)])

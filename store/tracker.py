@@ -52,7 +52,7 @@ class Tracker(Study):
 
     def plan(self, name: str, dataset: Dataset, params: Mapping[str, Any], tags: _Texts) -> Run:
         """A run that is not yet started. Its key follows from all else, unless `tags` has one."""
-        first = dataset.metric in ("average-precision", "f1") and dataset.scorer.positive == 0
+        first = dataset.scorer.one_sided and dataset.scorer.positive == 0
         tags = {
             **self._tags,
             Tag.PARENT: self.parent.id,

@@ -127,15 +127,12 @@ def _columns(description: Description, *, of_edges: bool) -> list[Column]:
         if name not in ATOM_COLUMNS * _of_molecules(description)
     ]
     made = [Column(name=name, kind="category") for name in categories]
-    made += [
-        Column(name=n, kind="number", decimal=".")
-        for n in (encoding.beside_words or encoding).names
-    ]
+    made += [Column(name=n, kind="number", decimal=".") for n in encoding.named.names]
     return [stored.get(c.name, c).model_copy(update={"of_edges": of_edges}) for c in made]
 
 
 def _cells(columns: list[Column], encoding: Encoding) -> dict[str, Any]:
-    ranges = (encoding.beside_words or encoding).ranges.ends
+    ranges = encoding.named.ranges.ends
     cells: dict[str, Any] = {}
     for column in columns:
         middle = float(f"{sum(ranges.get(column.name, (0, 2))) / 2:.3g}")

@@ -92,8 +92,7 @@ class Finals:
         dataset, tracker = self.context.datasets[name], self.context.tracker
         planned = tracker.plan(role, dataset, params, {Tag.KIND: "final", Tag.ROLE: role})
         if planned.key not in tracker.finished:
-            validated = [(fit.split.validation, fit.outputs) for fit in fits]
-            scores = [dataset.scorer(dataset.labels.values[v], o[: len(v)]) for v, o in validated]
+            scores = [fit.validation_score(dataset) for fit in fits]
             metrics = {"validation": float(np.mean(scores)), "seconds": seconds}
             tracker.log_round(run := tracker.start(planned), 1, metrics, more=False)
             complete(tracker, run, dataset, fits, {})

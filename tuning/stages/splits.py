@@ -20,9 +20,7 @@ Scores: TypeAlias = dict[str, float]
 
 
 def scores_of(fit: Fit, dataset: Dataset) -> Scores:
-    items = fit.split.validation
-    validation = dataset.scorer(dataset.labels.values[items], fit.outputs[: len(items)])
-    return {VALIDATION: validation, TEST: fit.test_score(dataset)}
+    return {VALIDATION: fit.validation_score(dataset), TEST: fit.test_score(dataset)}
 
 
 def split_scores(
