@@ -15,7 +15,7 @@ from rdkit.Chem import Descriptors, rdFingerprintGenerator
 from samples import SMILES, TASKS, graph_sets, payments, toy
 
 from gnnboost.data import Dataset, Features, InputError, Labels, load
-from gnnboost.data.summaries import NearbyLabels, Recipe, summaries_of
+from gnnboost.data.summaries import NearbyLabels, Recipe, molecules, summaries_of
 from gnnboost.data.summaries.aggregates import adjacencies, pooled, row_extremes, row_means
 from gnnboost.data.summaries.patterns import subtrees
 from gnnboost.data.summaries.projection import leading_directions
@@ -165,3 +165,16 @@ def test_no_nodes_summary_holds_its_own_label_or_its_groups(gaps, grouped):
         np.testing.assert_array_equal(after[node], before[node])
         moved += not np.array_equal(after, before, equal_nan=True)
     assert moved > 5
+
+
+def test_molecules_are_described_alike_by_one_process_and_by_two(monkeypatch):
+    smiles = np.array(["CCO", "not one", "c1ccccc1N", "", "[Na+].[Cl-]"], object)
+    names = molecules.affordable_descriptors(10**6)
+    values, found = molecules.describe(smiles, names)
+    monkeypatch.setattr(molecules, "_SECONDS_A_PROCESS", 1e-9)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    shared_values, shared = molecules.describe(smiles, names)
+    assert np.isnan(values).all(axis=1).tolist() == [False, True, False, True, False]
+    np.testing.assert_array_equal(shared_values, values)
+    np.testing.assert_array_equal([shared.graphs, shared.hashes], [found.graphs, found.hashes])
+    assert set(found.graphs) == {0, 2, 4}
