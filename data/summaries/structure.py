@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array, Matrix
+from ..arrays import Array, Matrix, ranges
 from ..edges import Edges
 from .aggregates import row_means
 
 _MOST_WEDGES = 3e8
+_BITS = 1 << np.arange(64, dtype=np.uint64)
 _PAGERANK_STEPS, _PAGERANK_DAMPING = 8, 0.85
 
 
@@ -27,11 +28,29 @@ def triangles_are_affordable(edges: Edges) -> bool:
 
 
 def count_triangles(edges: Edges) -> Array:
-    """How many triangles each node is a corner of."""
+    """How many triangles each node is a corner of.
+
+    A triangle is an upward path of two edges whose ends are linked too. The paths from 64 nodes
+    are checked at once, in a word for each node whose bits say which of the 64 it is linked to.
+    """
     upward = _upward(edges)
-    outer = (upward @ upward) * upward  # by lowest and highest corner
-    inner = (upward.T.tocsr() @ upward) * upward  # by middle and highest corner
-    return np.asarray(outer.sum(axis=1) + outer.sum(axis=0) + inner.sum(axis=1), np.float64)
+    starts, above, degrees = upward.indptr, upward.indices, np.diff(upward.indptr)
+    counts, linked = np.zeros(edges.nodes), np.zeros(edges.nodes, np.uint64)
+    candidates = np.flatnonzero(degrees > 1)
+    for first in range(0, len(candidates), len(_BITS)):
+        lowest = candidates[first : first + len(_BITS)]
+        middle = above.take(ranges(starts[lowest], fans := degrees[lowest]))
+        highest = above.take(ranges(starts.take(middle), paths := degrees.take(middle)))
+        bits = _BITS[: len(lowest)].repeat(fans)
+        np.add.at(linked, middle, bits)
+        closed = (linked.take(highest) & bits.repeat(paths)) > 0
+        linked[middle] = 0
+        by_edge = np.zeros(len(middle))
+        by_edge[paths > 0] = np.add.reduceat(closed, (paths.cumsum() - paths)[paths > 0])
+        np.add.at(counts, lowest.repeat(fans), by_edge)
+        np.add.at(counts, middle, by_edge)
+        np.add.at(counts, highest.compress(closed), 1.0)
+    return counts
 
 
 def _upward(edges: Edges) -> Matrix:
