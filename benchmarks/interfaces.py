@@ -1,11 +1,13 @@
 """Times `data`, `train`, `predict` and `analyze` from the command line and from Python, on tables
-of three sizes, and the analysis of 50 configurations x 10 seeds x 50,000 test items.
+of three sizes; summaries and a blend's predictions on the same tables; and the analysis of
+50 configurations x 10 seeds x 50,000 test items.
 """
 
 import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +19,16 @@ from commands import GNNBOOST, timed
 from workloads import random_graph
 
 from gnnboost.analysis import analyze
+from gnnboost.boosting import Ensemble
+from gnnboost.boosting.saving import Saved, write_model
 from gnnboost.data import load
+from gnnboost.data.summaries import summaries_of
 from gnnboost.store.launch import launch
 from gnnboost.store.records import PREDICTIONS, Fit, Tag, encode_predictions
 from gnnboost.tuning import predict, train
 
 SETTINGS = {"architecture": "gcn", "width": 32, "rounds": 1, "epochs": 5}
+BLENDED = ("gcn", "sage-mean", "gin", "cheb", "trees")
 
 
 def write_tables(folder: Path, nodes: int) -> Path:
@@ -47,6 +53,14 @@ def seconds(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> float
     return time.perf_counter() - started
 
 
+def write_models(scratch: Path) -> None:
+    """A blend, and its trees alone: nearly all that they do is to compute summaries."""
+    dataset = load(write_tables(scratch / "training", 2000))
+    members = [Ensemble(**SETTINGS | {"architecture": name}).fit(dataset) for name in BLENDED]
+    members[-1].save(scratch / "trees")
+    write_model(scratch / "blend", Saved.blend([(1 / len(members), m.saved()) for m in members]))
+
+
 def commands(scratch: Path, nodes: int) -> None:
     data, out = write_tables(scratch / f"tables-{nodes}", nodes), scratch / f"out-{nodes}"
     first = timed(*GNNBOOST, "data", data)
@@ -58,12 +72,19 @@ def commands(scratch: Path, nodes: int) -> None:
             ["--data", data, "--out", out, "--set", *settings],
             lambda: train(data, f"{out}-python", **SETTINGS),
         ),
-        "predict": ([out, "--data", data, "--to", to], lambda: predict(out, data, to)),
+        **{
+            f"predict {model.name}": (
+                [model, "--data", data, "--to", to],
+                partial(predict, model, data, to),
+            )
+            for model in (out, scratch / "blend", scratch / "trees")
+        },
         "analyze": ([out], lambda: analyze(out)),
     }
     for name, (arguments, call) in pairs.items():
-        command = timed(*GNNBOOST, name, *arguments).seconds
+        command = timed(*GNNBOOST, name.split()[0], *arguments).seconds
         print(f"  {name}: command {command:.1f} s, Python {seconds(call):.2f} s", flush=True)
+    print(f"  summaries: Python {seconds(summaries_of, load(data)):.2f} s", flush=True)
 
 
 def large_analysis(scratch: Path) -> None:
@@ -96,6 +117,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         os.environ["GNNBOOST_CACHE"] = name
         train("demo", Path(name) / "warm-up", **SETTINGS, report=True)
+        write_models(Path(name))
         for size in (1000, 100_000, 1_000_000):
             commands(Path(name), size)
         large_analysis(Path(name))

@@ -1,19 +1,23 @@
 """Measures `dropout` the cost of edge dropout, `stacking` what training ten seeds as one could
-gain, and `scores` accuracy beside the peers'.
+gain, `scores` accuracy beside the peers', and `shortcuts` what bfloat16 and our masks cost in it.
 """
 
 import argparse
 import statistics
 import timeit
 import warnings
+from unittest import mock
 
 import torch
 from peers import PEERS, Peer
-from workloads import NOISE, WORKLOADS
+from workloads import DATA, NOISE, WORKLOADS
 
-from gnnboost.boosting import Ensemble
+from gnnboost.boosting import Ensemble, Settings
+from gnnboost.boosting.learners import network as learner
 from gnnboost.data import load
 from gnnboost.data.process import claim_process
+from gnnboost.models import network
+from gnnboost.models.ops import dense
 
 
 def dropout() -> None:
@@ -66,8 +70,41 @@ def scores() -> None:
         print(f"{name} {architecture}: {', '.join(cells)}", flush=True)
 
 
+def shortcuts() -> None:
+    """Test scores as we train, and in float32 with torch's own dropout, from the same weights."""
+
+    def plain_dropout(h: torch.Tensor, rate: float, in_place: bool = False) -> torch.Tensor:
+        return torch.nn.functional.dropout(h, rate)
+
+    def five_seeds() -> str:
+        found = [Ensemble(settings, seed=seed).fit(dataset).score(dataset) for seed in range(5)]
+        return f"{statistics.mean(found):.4f} ± {statistics.stdev(found):.4f}"
+
+    quiet = dict.fromkeys(NOISE, 0)
+    cases = [
+        ("facebook", {"label": "page_type"}, {"architecture": "gcn", "epochs": 30}),
+        ("tolokers.npz", {}, {"architecture": "sage-mean", "epochs": 40, "norm": "batch"}),
+        ("counties", {"label": "margin"}, {"architecture": "sage-mean", "epochs": 100}),
+        ("ogbg_molesol", {}, {"architecture": "gin", "epochs": 40}),
+        # Without dropout, the two differ by rounding alone.
+        ("counties", {"label": "margin"}, {"architecture": "sage-mean", "epochs": 100, **quiet}),
+        ("ogbg_molesol", {}, {"architecture": "gcn", "epochs": 40, **quiet}),
+    ]
+    for name, reading, named in cases:
+        dataset = load(DATA / name, **reading)
+        settings = Settings.of({"rounds": 1, "width": 64, **NOISE, **named})
+        with mock.patch.object(learner, "_MANY_NODES", 0):
+            ours = five_seeds()
+        with (
+            mock.patch.object(learner, "has_bfloat16", return_value=False),
+            mock.patch.object(network, "dropout", plain_dropout),
+            mock.patch.object(dense, "dropout", plain_dropout),
+        ):
+            print(f"{name} {dataset.metric}: ours {ours}, plain {five_seeds()}", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (dropout, stacking, scores)}
+    parts = {part.__name__: part for part in (dropout, stacking, scores, shortcuts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     torch.set_num_threads(1)

@@ -19,6 +19,7 @@ from ..data.recognition import holds_marked
 from ..models.custom import usable_device
 from .boosters import BOOSTERS
 from .learners import Learner, Prepared, new_learner
+from .learners.shelf import Shelf
 from .runtime import choose_device
 from .saving import Description, Saved, numbered, read_model, write_model
 from .settings import Settings
@@ -97,11 +98,14 @@ class Predictor:
             for outputs in map(dataset.rows.spread, self._staged(dataset, None)):
                 yield outputs if items is None else outputs[items]
 
-    def _staged(self, dataset: Dataset, items: Array | None) -> Iterator[Array]:
-        description, prepared = self.description, Prepared(dataset)
+    def _staged(
+        self, dataset: Dataset, items: Array | None, shelf: Shelf | None = None
+    ) -> Iterator[Array]:
+        shelf = shelf or (Shelf() if self.members else Shelf(0))
+        description, prepared = self.description, Prepared(dataset, shelf)
         total, share = np.zeros(()), 0.0
         for weight, member in self.members:
-            total = total + weight * deque(member._staged(dataset, items), maxlen=1)[0]
+            total = total + weight * deque(member._staged(dataset, items, shelf), maxlen=1)[0]
             yield total / (share := share + weight)
         booster = BOOSTERS[description.settings["booster"]](description.target.task)
         for learner, entry in zip(self.learners, description.rounds, strict=not self.members):
@@ -149,7 +153,7 @@ class Predictor:
             InputError: The model has no built-in GNN.
         """
         dataset = self.read(data)
-        prepared = Prepared(dataset)
+        prepared = Prepared(dataset, Shelf(0))
         found = (learner.embeddings(prepared) for learner in self.learners)
         if (vectors := next((each for each in found if each is not None), None)) is None:
             raise InputError("This model has no built-in GNN, so it has no embeddings.")

@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from ..data import InputError
 from ..data.process import keep_freed_memory
+from ..models.ops.dropout import release_masks
 
 
 @cache
@@ -54,6 +55,7 @@ def fast_cpu() -> Iterator[None]:
         with _thread_pools().limit(limits=1, user_api="blas"):
             yield
     finally:
+        release_masks()
         keep_freed_memory(False)
         torch.set_flush_denormal(flushing)
 

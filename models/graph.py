@@ -13,7 +13,9 @@ from .links import EdgeTables, Links, RowWise, Way, Weighting
 from .ops.dense import SPARSE_COST, NodeInputs, States, project, top
 from .ops.indexing import numbers
 from .ops.maximum import row_maximum
-from .ops.sparse import Pattern, SparseMatrix, to_indices, to_tensor
+from .ops.precision import unrounded
+from .ops.product import added
+from .ops.sparse import Pattern, run_sums, to_indices, to_tensor
 
 
 @dataclass(eq=False)
@@ -83,7 +85,7 @@ class Graph:
     ) -> Tensor:
         """`A h W + plus`, multiplied in the cheaper order."""
         if not isinstance(h, Tensor) or self.projects_first(weight, hops):
-            return self.spread(weighting, project(h, weight), hops).add_(plus)
+            return added(self.spread(weighting, project(h, weight), hops), plus)
         return project(self.spread(weighting, h, hops), weight, plus)
 
     @property
@@ -101,15 +103,15 @@ class Graph:
             if isinstance(self.wanted, Tensor):
                 return h.index_select(0, self.wanted)
             return top(h, self.wanted or len(h))
-        members = self.members
+        members, h = self.members, unrounded(h)
         if readout == "flatten":
             return h.reshape(members.height, -1)
         if readout == "max":
             return row_maximum(members, h)
+        sums = run_sums(members, h)
         if readout == "mean":
-            return SparseMatrix(members, members.by_row(1 / members.counts)) @ h
-        share = 1 if readout == "sum" else 1 / plan.graph_size
-        return SparseMatrix(members, h.new_full((self.nodes,), share)) @ h
+            return sums / members.counts.clamp(min=1)[:, None]
+        return sums if readout == "sum" else sums / plan.graph_size
 
 
 class GraphModule(nn.Module):

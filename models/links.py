@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, TypeAlias
 
 import torch
@@ -68,9 +68,13 @@ class Links:
 
     def operator(self, weighting: Weighting, pattern: Pattern) -> SparseMatrix:
         if weighting not in self._operators:
-            symmetric = self.symmetric and weighting is not averaged
-            matrix = SparseMatrix(self.pattern, weighting(self), symmetric=symmetric)
-            self._operators[weighting] = matrix
+            values = weighting(self)
+            mirrored: Callable[[], Tensor] | None = None
+            if self.symmetric and weighting is averaged:
+                mirrored = partial(_by_sender, self.pattern, self.strengths, self.row_totals)
+            elif self.symmetric:
+                mirrored = values.detach
+            self._operators[weighting] = SparseMatrix(self.pattern, values, mirrored)
         return self._operators[weighting].top(pattern.height, pattern.width)
 
 
@@ -125,6 +129,12 @@ def summed(links: Links) -> Tensor:
 def averaged(links: Links) -> Tensor:
     values = links.pattern.by_row(_or_one(links.row_totals).reciprocal_())
     return values if links.strengths is None else values.mul_(links.strengths)
+
+
+def _by_sender(pattern: Pattern, strengths: Tensor | None, totals: Tensor) -> Tensor:
+    """The transpose of `averaged`, for symmetric links."""
+    values = _or_one(totals).reciprocal_().index_select(0, pattern.columns)
+    return values if strengths is None else values.mul_(strengths)
 
 
 def normalised(links: Links, uncounted: int = 0) -> Tensor:

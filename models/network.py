@@ -6,7 +6,9 @@ from torch import Tensor, nn
 from .blueprint import Blueprint
 from .graph import Graph, GraphModule
 from .layers import BothWays, Layer
-from .ops.dense import Embedded, Linear, States, dropout, input_dropout, top, top_inputs
+from .ops.dense import Embedded, Linear, States, input_dropout, top, top_inputs
+from .ops.dropout import dropout
+from .ops.precision import as_states, unrounded
 from .propagation import PageRank
 
 
@@ -82,6 +84,8 @@ class Network(GraphModule):
         inputs = top_inputs(graph.inputs, graph.rows(hops))
         if self.training:
             inputs = input_dropout(inputs, self.blueprint.input_dropout)
+        elif isinstance(inputs, Tensor):
+            inputs = as_states(inputs)
         if self.embedding is None:
             h = first.forward(graph, inputs, hops - first.hops)
             return h, h
@@ -92,8 +96,7 @@ class Network(GraphModule):
     def forward(self, graph: Graph, opening: Tensor | None = None) -> Tensor:
         """`opening` may be given, as computed on the graph that this one is a view of."""
         h = self.pagerank.forward(graph, self._states(graph, self.stack, opening))
-        outputs: Tensor = self.head.forward(graph.collect(h, self.blueprint))
-        return outputs
+        return unrounded(self.head.forward(graph.collect(h, self.blueprint)))
 
     def embeddings(self, graph: Graph) -> Tensor:
         """What the head is given or, without a head, the last hidden layer's states."""
@@ -122,10 +125,11 @@ class Network(GraphModule):
             opened = index == 0 and not self.embedding
             out = h if opened else layer.forward(graph, states, hops, initial)
             if index < self.hidden:
-                out = torch.relu_(self.normalisers[index](out) if self.normalisers else out)
+                out = self.normalisers[index](out) if self.normalisers else out
                 if plan.residual and not opened and out.shape[1] == h.shape[1]:
-                    out = out + top(h, len(out))
-                out = dropout(out, rate)
+                    out = dropout(out.relu_() + top(h, out.shape[0]), rate, in_place=True)
+                else:  # the two commute, and in this order neither needs a copy
+                    out = dropout(out, rate, in_place=True).relu_()
             h = states = out
         return h
 

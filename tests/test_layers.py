@@ -16,7 +16,8 @@ from torch_geometric import nn as pyg
 
 from gnnboost.models import ARCHITECTURES, Graph
 from gnnboost.models.ops.attention import attend
-from gnnboost.models.ops.dense import dropout, project
+from gnnboost.models.ops.dense import project
+from gnnboost.models.ops.dropout import dropout
 from gnnboost.models.ops.maximum import row_maximum
 from gnnboost.models.ops.sparse import SparseMatrix, to_tensor
 

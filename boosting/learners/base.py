@@ -1,9 +1,9 @@
 """The contract between the boosting loop and a learner of any kind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 import torch
@@ -15,24 +15,48 @@ from ...data.arrays import Array
 from ...data.groups import deal
 from ..objective import Targets
 from ..saving import Description
+from .network_settings import is_large
+from .shelf import Derived, Shelf
 
 FOLDS = 5
 # Gives the share of the learner's time that one more epoch would have used. At 1 it should stop.
 Tick: TypeAlias = Callable[[], float]
-Derived = TypeVar("Derived")
 
 
 class Prepared:
-    """A dataset, and what an ensemble's learners derive from it and share between rounds."""
+    """A dataset, and what an ensemble's learners derive from it and share between rounds.
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    Ensembles that are given the same `shelf` for this dataset also share with each other.
+    """
+
+    _between_trials: ClassVar[Shelf | None] = None
+
+    def __init__(self, dataset: Dataset, shelf: Shelf | None = None) -> None:
+        self.dataset, self.shelf = dataset, shelf or Shelf(0)
+        self._scope: tuple[str, ...] = ()
+        # A large graph stays on the host, and leaves no memory to spare there.
+        if not shelf and self._between_trials and dataset.splits and not is_large(dataset.edges):
+            self.shelf = self._between_trials
+            self._scope = dataset.fingerprint, dataset.split.fingerprint
         self._derived: dict[str, Any] = {}
 
     def once(self, key: str, make: Callable[[], Derived]) -> Derived:
         if key not in self._derived:
             self._derived[key] = make()
         return cast(Derived, self._derived[key])
+
+    def shared(
+        self, key: str, needs: Callable[[], Hashable], make: Callable[[], Derived]
+    ) -> Derived:
+        """As `once`, and from the shelf if another ensemble has made it with the same `needs`."""
+        if not self.shelf.most_bytes:
+            return self.once(key, make)
+        return self.once(key, lambda: self.shelf.get((self._scope, needs()), make))
+
+    @classmethod
+    def share_between_trials(cls) -> None:
+        """For a search's workers: all later fits in this process share one shelf."""
+        cls._between_trials = cls._between_trials or Shelf()
 
 
 @dataclass(eq=False)

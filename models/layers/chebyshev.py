@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from ..graph import Graph
 from ..links import Links, normalised
 from ..ops.dense import States, glorot, project, top, top_rows
+from ..ops.product import added
 from .base import Layer
 
 
@@ -46,7 +47,7 @@ class Chebyshev(Layer):
             if len(sums) > 1:
                 total = total.sub_(top(sums[-2], len(total)))
             sums.append(total)
-        return sums[-1].add_(self.bias)
+        return added(sums[-1], self.bias)
 
 
 def _scaled_laplacian(links: Links) -> Tensor:

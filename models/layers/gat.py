@@ -5,6 +5,7 @@ from ..graph import Graph
 from ..links import Links
 from ..ops.attention import attend
 from ..ops.dense import States, glorot, leading, project
+from ..ops.precision import as_states, unrounded
 from ..ops.sparse import Pattern
 from .base import Layer
 
@@ -26,11 +27,11 @@ class GAT(Layer):
         self.as_target = glorot(self.heads, self.channels)
 
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
-        z = project(h, self.weight)
+        z = unrounded(project(h, self.weight))
         # Both attention vectors of every head, as one matrix that scores all nodes at once.
         own_head = torch.eye(self.heads, device=z.device)[:, None, None, :]
         scorer = torch.stack([self.as_source, self.as_target], 2)[..., None] * own_head
-        source, target = project(z, scorer.view(z.shape[1], -1)).chunk(2, dim=1)
+        source, target = unrounded(project(z, scorer.view(z.shape[1], -1))).chunk(2, dim=1)
 
         source = source.contiguous()
 
@@ -42,4 +43,5 @@ class GAT(Layer):
             return attend(pattern, source, own, z, priors, links.first)
 
         joined = graph.over(attended, hops)
-        return (joined[:, : len(self.bias)] if len(self.bias) % self.heads else joined) + self.bias
+        joined = joined[:, : len(self.bias)] if len(self.bias) % self.heads else joined
+        return as_states(joined + self.bias)

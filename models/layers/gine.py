@@ -6,6 +6,7 @@ from ..graph import Graph
 from ..links import Links, summed
 from ..ops.dense import Embedded, States, glorot, leading, project, top
 from ..ops.messages import summed_messages
+from ..ops.precision import unrounded
 from ..ops.sparse import Pattern
 from .gin import GIN
 
@@ -22,6 +23,7 @@ class GINE(GIN):
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         h = project(h.inputs, h.weight, h.bias) if isinstance(h, Embedded) else h
         assert isinstance(h, Tensor)
+        h = unrounded(h)
         if self.edge is None:
             heard = graph.spread(summed, h.relu(), hops)
         else:

@@ -7,6 +7,7 @@ from ..graph import Graph
 from ..links import Links, averaged
 from ..ops.dense import Linear, States, glorot, project, top, top_rows
 from ..ops.maximum import row_maximum
+from ..ops.precision import unrounded
 from ..ops.sparse import Pattern
 from .base import Layer
 
@@ -32,7 +33,7 @@ class SagePool(SageMean):
 
     def forward(self, graph: Graph, h: States, hops: int, initial: Tensor | None = None) -> Tensor:
         own = project(top_rows(h, graph.rows(hops)), self.own, self.bias)
-        heard = graph.over(partial(_loudest, self.pool(h)), hops)
+        heard = graph.over(partial(_loudest, unrounded(self.pool(h))), hops)
         # ReLU commutes with the maximum, which leaves fewer rows to apply it to.
         return project(heard.relu(), self.neighbours, own)
 

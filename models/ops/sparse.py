@@ -1,6 +1,7 @@
 """Sparse matrices whose products are fast in both directions, on CPU and CUDA."""
 
 import warnings
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from torch import Tensor
 
 from ...data.arrays import Array, Matrix
 from .indexing import numbers, repeat, take_runs
+
+_LONG_ROW = 8  # entries, from which NumPy's sum of each row beats a product with ones
 
 
 def to_tensor(array: Array, device: torch.device) -> Tensor:
@@ -108,7 +111,11 @@ class Pattern:
         return bags[0]
 
     def row_sums(self, values: Tensor) -> Tensor:
-        return self.multiply(values, values.new_ones(self.width, 1)).squeeze(1)
+        if not values.is_cpu or self.entries <= _LONG_ROW * self.height:
+            return self.multiply(values, values.new_ones(self.width, 1)).squeeze(1)
+        sums, filled = values.new_zeros(self.height), self.counts.numpy() > 0
+        sums.numpy()[filled] = np.add.reduceat(values.numpy(), self.offsets.numpy()[:-1][filled])
+        return sums
 
     def csr(self, values: Tensor) -> Tensor:
         with warnings.catch_warnings():
@@ -124,8 +131,11 @@ class Pattern:
 class SparseMatrix:
     """Values on a pattern. `matrix @ dense` is differentiable in `dense`."""
 
-    def __init__(self, pattern: Pattern, values: Tensor, *, symmetric: bool = False) -> None:
-        self.pattern, self.values, self.symmetric = pattern, values, symmetric
+    def __init__(
+        self, pattern: Pattern, values: Tensor, mirrored: Callable[[], Tensor] | None = None
+    ) -> None:
+        """On a symmetric pattern, `mirrored` may give the transpose's values, to spare a sort."""
+        self.pattern, self.values, self._mirrored = pattern, values, mirrored
         self.shape = (pattern.height, pattern.width)
         self._tops: dict[Pattern, SparseMatrix] = {}
 
@@ -135,12 +145,11 @@ class SparseMatrix:
         return cls(pattern, to_tensor(matrix.data, device))
 
     @cached_property
-    def _transposed(self) -> "SparseMatrix":
+    def transposed(self) -> "SparseMatrix":
+        if self._mirrored:
+            return SparseMatrix(self.pattern, self._mirrored())
         pattern, positions = self.pattern.transposed
         return SparseMatrix(pattern, self.values.index_select(0, positions))
-
-    def transposed(self) -> "SparseMatrix":
-        return self if self.symmetric else self._transposed
 
     def top(self, height: int, width: int) -> "SparseMatrix":
         pattern = self.pattern.top(height, width)
@@ -159,7 +168,7 @@ class SparseMatrix:
         reached = self.values.new_zeros(self.shape[0]).index_fill_(0, rows, 1)
         live, positions = self.pattern.only(self.pattern.by_row(reached))
         matrix = SparseMatrix(self.pattern, self.values)
-        matrix._transposed = SparseMatrix(live, self.values.index_select(0, positions))._transposed
+        matrix.transposed = SparseMatrix(live, self.values.index_select(0, positions)).transposed
         return matrix
 
     @cached_property
@@ -167,9 +176,14 @@ class SparseMatrix:
         dense = self.values.new_zeros(self.shape)
         return dense.index_put_((self.pattern.rows, self.pattern.columns), self.values)
 
+    @cached_property
+    def _rounded(self) -> Tensor:
+        return self.values.bfloat16()
+
     def __matmul__(self, dense: Tensor) -> Tensor:
         if not (torch.is_grad_enabled() and dense.requires_grad):
-            return self.pattern.multiply(self.values, dense)
+            rounded = dense.dtype == torch.bfloat16
+            return self.pattern.multiply(self._rounded if rounded else self.values, dense)
         product: Tensor = _Product.apply(dense, self)  # type: ignore[no-untyped-call]
         return product
 
@@ -182,7 +196,24 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.matrix.transposed() @ gradient, None
+        return context.matrix.transposed @ gradient, None
+
+
+def run_sums(runs: Pattern, h: Tensor) -> Tensor:
+    """The sum of each run of consecutive rows. `runs` has a row for each, which lists them."""
+    sums: Tensor = _RunSums.apply(h, runs)  # type: ignore[no-untyped-call]
+    return sums
+
+
+class _RunSums(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, h: Tensor, runs: Pattern) -> Tensor:
+        context.runs = runs
+        return runs.multiply(None, h)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient.index_select(0, context.runs.rows), None
 
 
 def to_device(matrix: Matrix, device: torch.device) -> Tensor | SparseMatrix:

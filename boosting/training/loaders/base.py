@@ -1,6 +1,6 @@
 """What every loader does."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -38,6 +38,11 @@ class Loader:
 
     def __post_init__(self) -> None:
         self.loopless, self.carried = self.carrying or (self.dataset.edges, EdgeInputs())
+
+    @classmethod
+    def needs(cls, shape: GraphModule, size: int) -> Hashable:
+        """Modules for which this is equal can be served by one loader."""
+        return shape.hops, shape.loops, shape.needs_lambda_max, shape.batch_statistics, size
 
     @cached_property
     def trained(self) -> Array:

@@ -1,21 +1,23 @@
 """Many graphs. They go to the device once, and each batch is gathered there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ....data.arrays import Array, offsets_of
-from ....models import Graph
+from ....models import Graph, GraphModule
 from ....models.links import EdgeTables, Links
 from ....models.ops import indexing
 from ....models.ops.indexing import repeat, take_runs
 from ....models.ops.sparse import Pattern, SparseMatrix, to_device, to_indices, to_tensor
 from ..edge_dropout import Pairs
 from .base import Batch, Loader
+
+_LONG_RUN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +33,26 @@ class _Runs:
 
     def __init__(self, offsets: Array, device: torch.device) -> None:
         self.counts, self.offsets = np.diff(offsets), to_indices(offsets, device)
-        self.lengths = self.offsets.diff()
+        self.lengths, self._host_offsets = self.offsets.diff(), offsets
 
     def total(self, graphs: _Graphs) -> int:
         return int(self.counts[graphs.host].sum())
 
     def take(self, graphs: _Graphs) -> tuple[Tensor, Tensor]:
         return take_runs(self.offsets, graphs.device, self.total(graphs))
+
+    def gatherer(self, graphs: _Graphs) -> Callable[[Tensor], Tensor]:
+        """Gives these graphs' part of any vector. On CPU, long runs are copied whole."""
+        if not self.offsets.is_cpu or self.total(graphs) < _LONG_RUN * len(graphs.host):
+            return partial(torch.index_select, dim=0, index=self.take(graphs)[1])
+        ends = (self._host_offsets[graphs.host + each].tolist() for each in (0, 1))
+        runs = list(map(slice, *ends))
+
+        def gathered(values: Tensor) -> Tensor:
+            array = values.numpy()
+            return torch.from_numpy(np.concatenate([array[run] for run in runs]))
+
+        return gathered
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +65,10 @@ class _Wanted:
 
 
 class GraphSetLoader(Loader):
+    @classmethod
+    def needs(cls, shape: GraphModule, size: int) -> Hashable:
+        return shape.hops == 0, shape.loops, shape.needs_lambda_max, size
+
     def training(self, edge_dropout: float, random: np.random.Generator) -> Iterator[Batch]:
         graphs, wanted = self._training
         # Batches of even size: a last one of a few graphs would upset batch norm.
@@ -123,11 +142,12 @@ class _Store:
         return to_indices(numbers, self.device), _Runs(offsets_of(counts + 1), self.device)
 
     def packed(self, graphs: _Graphs, edge_dropout: float, lambda_max: Tensor | None) -> Graph:
-        (starts, nodes), (bounds, entries) = self.nodes.take(graphs), self.entries.take(graphs)
-        each = bounds.diff()
-        columns = repeat(starts[:-1], each, len(entries)).add_(
-            self.neighbours.index_select(0, entries)
+        (starts, nodes), of_entries = self.nodes.take(graphs), self.entries.gatherer(graphs)
+        each, columns = (
+            self.entries.lengths.index_select(0, graphs.device),
+            of_entries(self.neighbours),
         )
+        columns += repeat(starts[:-1], each, len(columns))
         offsets = indexing.offsets_of(self.degrees.index_select(0, nodes))
         links = Links(Pattern(offsets, columns, len(nodes)))
         if lambda_max is not None:
@@ -135,13 +155,9 @@ class _Store:
         if edge_dropout:
             numbers, slots = self._pairs
             counts = slots.lengths.index_select(0, graphs.device)
-            pairs = Pairs.packed(
-                numbers.index_select(0, entries), counts, each, slots.total(graphs)
-            )
+            pairs = Pairs.packed(of_entries(numbers), counts, each, slots.total(graphs))
             links.shares = pairs.drop(edge_dropout)
-        ways = self.tables.ways(
-            links, None if self.ids is None else self.ids.index_select(0, entries)
-        )
+        ways = self.tables.ways(links, None if self.ids is None else of_entries(self.ids))
         inputs: Tensor | SparseMatrix
         if isinstance(self.inputs, SparseMatrix):
             inputs = self.inputs.take(nodes, self.values.total(graphs))
