@@ -67,7 +67,11 @@ class Features:
 
     def take(self, rows: Array | slice) -> "Features":
         categorical = tuple(replace(each, codes=each.codes[rows]) for each in self.categorical)
-        return replace(self, numeric=self.numeric[rows], categorical=categorical)
+        numeric = self.numeric
+        # NumPy's `take` is twice as fast as indexing, but would first copy any other layout.
+        by_rows = isinstance(numeric, np.ndarray) and numeric.flags.c_contiguous
+        taken = numeric.take(rows, 0) if by_rows and not isinstance(rows, slice) else numeric[rows]
+        return replace(self, numeric=taken, categorical=categorical)
 
     @property
     def count(self) -> int:

@@ -86,7 +86,14 @@ class Graph:
         """`A h W + plus`, multiplied in the cheaper order."""
         if not isinstance(h, Tensor) or self.projects_first(weight, hops):
             return added(self.spread(weighting, project(h, weight), hops), plus)
-        return project(self.spread(weighting, h, hops), weight, plus)
+
+        # Both products for each block of a large graph, which spares a table of all its nodes.
+        def convolved(links: Links, pattern: Pattern) -> Tensor:
+            whole = plus.ndim == 1 or len(plus) == pattern.height
+            own = plus if whole else links.own(plus, pattern.height)
+            return project(links.operator(weighting, pattern) @ h, weight, own)
+
+        return self.over(convolved, hops)
 
     @property
     def members(self) -> Pattern:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import TypeAlias
 
 import torch
@@ -13,6 +12,7 @@ from .dropout import dropout
 from .precision import as_states
 from .product import added, product
 from .sparse import SparseMatrix
+from .stacking import stacked
 
 SPARSE_COST = 4  # of one multiply-add in a sparse product, against one in a dense product
 
@@ -61,16 +61,6 @@ def top_inputs(h: NodeInputs, rows: int) -> NodeInputs:
 
 def top(h: Tensor, rows: int) -> Tensor:
     return h if h.shape[0] == rows else h[:rows]
-
-
-def stacked(blocks: Iterator[Tensor], rows: int) -> Tensor:
-    """As `torch.cat`, but without holding everything twice."""
-    first = next(blocks)
-    whole, start = first.new_empty(rows, *first.shape[1:]), 0
-    for block in chain([first], blocks):
-        whole[start : start + len(block)] = block
-        start += len(block)
-    return whole
 
 
 def glorot(inputs: int, outputs: int, *, terms: int = 1) -> nn.Parameter:

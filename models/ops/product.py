@@ -12,11 +12,11 @@ from torch import Tensor
 
 from .precision import WIDE, as_states, has_avx512, is_mixed, shapes_recur, unrounded
 from .sparse import SparseMatrix
+from .stacking import stacked
 
 _FEW_ROWS = 256  # on which any detour costs more than it saves
-# oneDNN compiles a kernel for each shape that it meets. These counts of multiply-adds repay one
-# that similar shapes share, and one for a single shape.
-_WORTH_SHARING, _WORTH_ITS_OWN = 2e7, 2e8
+_WORTH_A_KERNEL = 2e7  # multiply-adds: oneDNN compiles a kernel for each shape that it meets
+_BLOCK_ROWS = 2**13
 
 
 def product(h: Tensor | SparseMatrix, weight: Tensor, plus: Tensor | None = None) -> Tensor:
@@ -43,9 +43,9 @@ def _exact_product(h: Tensor, weight: Tensor) -> Tensor:
     trained = torch.is_grad_enabled() and (weight.requires_grad or h.requires_grad)
     work = rows * weight.numel()
     result: Tensor
-    if not trained and work > _WORTH_SHARING and h.dtype == torch.float32 and has_avx512():
-        h = h if work > _WORTH_ITS_OWN else _padded(h, h.dtype)
-        result = torch.ops.mkldnn._linear_pointwise(h, weight.t(), None, "none", [], "")[:rows]
+    if not trained and work > _WORTH_A_KERNEL and h.dtype == torch.float32 and has_avx512():
+        blocks = (_by_onednn(block, weight) for block in h.split(_BLOCK_ROWS))
+        result = stacked(blocks, rows) if rows > _BLOCK_ROWS else next(blocks)
     elif torch.get_num_threads() > 1:  # NumPy's BLAS has a thread pool of its own
         result = h @ weight
     elif trained:
@@ -79,10 +79,18 @@ class _RoundedProduct(torch.autograd.Function):
         return for_h, for_weight, gradient if context.needs_input_grad[2] else None
 
 
+def _by_onednn(h: Tensor, weight: Tensor) -> Tensor:
+    linear = torch.ops.mkldnn._linear_pointwise
+    result: Tensor = linear(_padded(h, h.dtype), weight.t(), None, "none", [], "")
+    return result[: h.shape[0]]
+
+
 def _padded(h: Tensor, dtype: torch.dtype) -> Tensor:
     """With up to a sixteenth more rows, of zeros, so that batches of like size share a kernel."""
     rows, columns = h.shape
     step = 1 << max(rows.bit_length() - 5, 7)
+    if rows % step == 0:
+        return h.to(dtype).contiguous()
     padded = torch.empty(-(-rows // step) * step, columns, dtype=dtype)
     padded[:rows] = h
     padded[rows:].zero_()

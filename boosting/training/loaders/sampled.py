@@ -16,14 +16,15 @@ from ....data.arrays import Array
 from ....data.sampling import Sample, Sampler, fan_outs
 from ....models import Graph
 from ....models.links import EdgeTables, Links, RowWise
-from ....models.ops.dense import RowBlocks, stacked
+from ....models.ops.dense import RowBlocks
 from ....models.ops.sparse import Pattern, SparseMatrix, to_device, to_indices, to_tensor
+from ....models.ops.stacking import stacked
 from .base import Batch, Loader
 
 BATCH_NODES = 1024
 EPOCH_STEPS = 16  # so that stopping and the time limit act as often as on a small graph
 _VALIDATED_NODES = 4096
-_BLOCK_ENTRIES, _BLOCK_NODES = 2**20, 2**15
+_BLOCK_ENTRIES, _BLOCK_NODES = 2**20, 2**13
 
 
 @dataclass(frozen=True, eq=False)
