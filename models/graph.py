@@ -65,10 +65,10 @@ class Graph:
             self, links=tuple(w.thinned(kept) for w in self.links if isinstance(w, Links))
         )
 
-    def over(self, compute: RowWise, hops: int) -> Tensor:
+    def over(self, compute: RowWise, hops: int, spare: Tensor | None = None) -> Tensor:
         """`compute` for the rows needed with `hops` to come, from those one hop further out."""
         (way,) = self.links
-        return way.over(compute, self.rows(hops), self.rows(hops + 1))
+        return way.over(compute, self.rows(hops), self.rows(hops + 1), spare)
 
     def spread(self, weighting: Weighting, h: Tensor, hops: int) -> Tensor:
         """`A h`."""
@@ -83,17 +83,18 @@ class Graph:
     def convolve(
         self, weighting: Weighting, h: States, weight: Tensor, plus: Tensor, hops: int
     ) -> Tensor:
-        """`A h W + plus`, multiplied in the cheaper order."""
-        if not isinstance(h, Tensor) or self.projects_first(weight, hops):
-            return added(self.spread(weighting, project(h, weight), hops), plus)
+        """`A h W + plus`, multiplied in the cheaper order. A matrix `plus` may be overwritten."""
+        late = isinstance(h, Tensor) and not self.projects_first(weight, hops)
+        sent = h if late and isinstance(h, Tensor) else project(h, weight)
 
-        # Both products for each block of a large graph, which spares a table of all its nodes.
+        # Each block of a large graph is finished at once, which spares tables of all its nodes.
         def convolved(links: Links, pattern: Pattern) -> Tensor:
             whole = plus.ndim == 1 or len(plus) == pattern.height
             own = plus if whole else links.own(plus, pattern.height)
-            return project(links.operator(weighting, pattern) @ h, weight, own)
+            heard = links.operator(weighting, pattern) @ sent
+            return project(heard, weight, own) if late else added(heard, own)
 
-        return self.over(convolved, hops)
+        return self.over(convolved, hops, plus if plus.ndim > 1 else None)
 
     @property
     def members(self) -> Pattern:

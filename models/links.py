@@ -19,8 +19,13 @@ RowWise: TypeAlias = Callable[["Links", Pattern], Tensor]
 class Way(Protocol):
     """What nodes hear their neighbours through: `Links`, or a large graph's blocks of them."""
 
-    def over(self, compute: RowWise, height: int, width: int) -> Tensor:
-        """`compute` for the first `height` nodes, whose neighbours are among the first `width`."""
+    def over(
+        self, compute: RowWise, height: int, width: int, spare: Tensor | None = None
+    ) -> Tensor:
+        """`compute` for the first `height` nodes, whose neighbours are among the first `width`.
+
+        The result may be written over `spare`, each block of rows once it has been computed.
+        """
 
     def entries(self, height: int, width: int) -> int: ...
 
@@ -41,7 +46,9 @@ class Links:
     positions: Tensor | None = None  # in the symmetric pattern, if these are only some of it
     _operators: dict[Weighting, SparseMatrix] = field(default_factory=dict, init=False)
 
-    def over(self, compute: RowWise, height: int, width: int) -> Tensor:
+    def over(
+        self, compute: RowWise, height: int, width: int, spare: Tensor | None = None
+    ) -> Tensor:
         return compute(self, self.pattern.top(height, width))
 
     def entries(self, height: int, width: int) -> int:

@@ -34,7 +34,7 @@ class _Messages(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         messages, features, weights, pattern = context.kept
         pulls = gradient.index_select(0, pattern.rows)
-        torch.ops.aten.threshold_backward(pulls, messages, 0, grad_input=pulls)
+        torch.ops.aten.threshold_backward.grad_input(pulls, messages, 0, grad_input=pulls)
         pulls = pulls if weights is None else pulls.mul_(weights[:, None])
         flipped, positions = pattern.transposed
         by_source = Pattern(flipped.offsets, positions, pattern.entries)

@@ -36,9 +36,11 @@ class _Blocks:
     way: int
     total: int
 
-    def over(self, compute: RowWise, height: int, width: int) -> Tensor:
+    def over(
+        self, compute: RowWise, height: int, width: int, spare: Tensor | None = None
+    ) -> Tensor:
         blocks = (self.make(*ends)[self.way] for ends in pairwise(self.bounds))
-        return stacked((compute(links, links.pattern) for links in blocks), height)
+        return stacked((compute(links, links.pattern) for links in blocks), height, spare)
 
     def entries(self, height: int, width: int) -> int:
         return self.total
