@@ -70,7 +70,8 @@ class Features:
         numeric = self.numeric
         # NumPy's `take` is twice as fast as indexing, but would first copy any other layout.
         by_rows = isinstance(numeric, np.ndarray) and numeric.flags.c_contiguous
-        taken = numeric.take(rows, 0) if by_rows and not isinstance(rows, slice) else numeric[rows]
+        positions = isinstance(rows, np.ndarray) and rows.dtype != bool
+        taken = numeric.take(rows, 0) if by_rows and positions else numeric[rows]
         return replace(self, numeric=taken, categorical=categorical)
 
     @property

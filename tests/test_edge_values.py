@@ -104,3 +104,9 @@ def test_values_follow_their_edges(sizes, seed, loops):
     order, _ = one.by_distance(np.array([one.nodes - 1]), 2)
     assert_follow(one.reordered(order), nodes[order])
     assert_follow(cut_edges(one.reordered(order), 0.4, seed), nodes[order])
+
+
+@pytest.mark.parametrize("rows", [np.array([1, 2]), np.array([False, True, True]), slice(1, 3)])
+def test_features_are_taken_by_positions_a_mask_or_a_slice(rows):
+    features = Features.of(3, np.array([[0.0], [1.0], [2.0]]))
+    assert features.take(rows).numeric.tolist() == [[1], [2]]
