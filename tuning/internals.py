@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from unittest import mock
 
 import optuna
 from optuna.distributions import BaseDistribution
+
+_MOST_NODE_SECONDS = 5
 
 
 def contains(numbers: BaseDistribution, value: float) -> bool:
@@ -54,7 +57,15 @@ def tune_on_ready_workers() -> AbstractContextManager[Any]:
 
 def keep_ray_private(stack: ExitStack) -> None:
     """Until the stack closes, a Ray that starts here stays on loopback and reads a new token."""
+    from ray._private.node import Node
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    def _until_registered(node: Any, start: Any = Node.start_ray_processes) -> None:
+        """Ray itself would look for the node once a second."""
+        start(node)
+        late = time.monotonic() + _MOST_NODE_SECONDS
+        while time.monotonic() < late and not node.get_gcs_client().get_all_node_info():
+            time.sleep(0.02)
 
     tokens = AuthenticationTokenLoader.instance()
     tokens.reset_cache()
@@ -63,6 +74,12 @@ def keep_ray_private(stack: ExitStack) -> None:
     # One machine needs no dashboard, autoscaler or forwarding of logs, and each is slow to start.
     for process in ("api_server", "monitor", "log_monitor"):
         stack.enter_context(mock.patch(f"ray._private.node.Node.start_{process}"))
+    # Told that the dashboard is not installed, the node's agent loads only what Ray needs.
+    absent = mock.patch(
+        "ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()
+    )
+    stack.enter_context(absent)
+    stack.enter_context(mock.patch.object(Node, "start_ray_processes", _until_registered))
     if sys.platform == "linux":  # where Ray's processes die with ours, whatever their group
         # A SIGTERM to our whole group would end them first, and we would wait for them in vain.
         apart = partial(subprocess.Popen, process_group=0)
