@@ -8,6 +8,7 @@ from ..data.arrays import Array
 _MOST_LABELS = 20_000
 _LEAST_PROBABILITY = 1e-4
 _PICKS, _SAMPLES = 12, 20
+_TRIED_SHARE = 0.3
 
 
 class Blender:
@@ -34,8 +35,9 @@ class Blender:
 
     def errors(self, outputs: Array) -> Array:
         """What a candidate is judged by. A blend's errors are the weighted mean of its members'."""
-        errors = outputs[self.places] - self.truth
-        return np.asarray(errors if self.task == "regression" else np.abs(errors), np.float64)
+        errors: Array = np.subtract(outputs[self.places], self.truth, dtype=np.float64)
+        # Single precision takes logarithms several times as fast, but large squares overflow it.
+        return errors if self.task == "regression" else np.abs(errors, dtype=np.float32)
 
     def loss(self, errors: Array, weights: Array | None = None) -> Array:
         """The log loss, or the squared or absolute error, of each row of `errors`."""
@@ -54,12 +56,19 @@ class Blender:
             weights[kept] = self._bagged(errors[kept])
         return weights
 
+    def gains(self, errors: Array, weights: Array) -> Array:
+        """By how much each row lowers the loss of the blend of the others, given a share in it."""
+        shares = weights + 1e-9
+        rest = np.maximum(shares * (1 - np.eye(len(shares))), 1e-30)
+        others = rest / rest.sum(axis=1, keepdims=True) @ errors
+        return self.loss(others) - self.loss(others + _TRIED_SHARE * (errors - others))
+
     def _bagged(self, errors: Array) -> Array:
         """The mean choice over bootstrap samples, which no few items can sway."""
         random, picks = np.random.default_rng(0), np.zeros(len(errors))
         for _ in range(_SAMPLES):
             weights = self.weights * random.exponential(size=self.items)[self.places[0]]
-            total = np.zeros(errors.shape[1])
+            weights, total = weights.astype(errors.dtype), np.zeros_like(errors[0])
             for count in range(1, _PICKS + 1):
                 best = self.loss((total + errors) / count, weights).argmin()
                 picks[best] += 1

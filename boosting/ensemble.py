@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -76,7 +76,10 @@ class Ensemble(Predictor):
         return self
 
     def staged_fit(
-        self, data: Source, each_epoch: Callable[[], float | None] = lambda: None
+        self,
+        data: Source,
+        each_epoch: Callable[[], float | None] = lambda: None,
+        checkpoint: Callable[[int, float], None] | None = None,
     ) -> Iterator[Stage]:
         """`fit`, round by round. The ensemble is usable after each, so the caller may stop early.
 
@@ -85,6 +88,8 @@ class Ensemble(Predictor):
             each_epoch: Called before every epoch. It may raise, to abandon the round. Or it may
                 return the share of the round's time that is used: at 1 the learner stops, and
                 keeps its best weights.
+            checkpoint: Called after epochs 8, 16, 32, 64 and 128 of a first round's network, with
+                the epoch and the validation score, which is negated if less is better.
         """
         started, epochs, seconds = time.perf_counter(), 0, 0.0
 
@@ -107,6 +112,8 @@ class Ensemble(Predictor):
             learner = new_learner(architecture, description, self.device)
             offset = booster.offset(corrects=learner.corrects)
             targets = objective.targets(weights := booster.sample_weights(), offset)
+            if number == 1 and not booster.out_of_fold:
+                targets = replace(targets, checkpoint=checkpoint)
             fit = partial(learner.fit, prepared, random=default_rng([self.seed, number]), tick=tick)
             if settings.self_training and not learner.out_of_fold:
                 teacher = booster.teacher(partial(fit, targets, tick=lambda: 2 * tick()))

@@ -29,6 +29,7 @@ class Targets:
     class_weights: Array  # which the items' weights already include
     loss: str  # "classification", "multitask", or a regression's "mae" or "rmse"
     gain: Callable[[Array], float]  # the metric, higher being better, of the validation scores
+    checkpoint: Callable[[int, float], None] | None = None  # is told some epochs, with their gain
 
 
 class Objective:

@@ -14,7 +14,7 @@
 # --- The search
 trials: 30
 # time: 10m                # for the whole command, with the final seeds that fit
-# sampler: tpe             # random, qmc, gp, nsga2
+# sampler: frugal          # tpe, random, qmc, gp, nsga2
 # pruner: median           # halving, hyperband, none
 # trial_seeds: 1           # seeds that each trial averages
 # confirm_seeds: 2         # more seeds for a trial that would take the lead

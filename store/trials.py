@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -78,13 +78,22 @@ class TrialStore:
     def enqueue(self, params: dict[str, Any], *, once: bool = False, **attributes: Any) -> None:
         self._study.enqueue_trial(params, attributes or None, skip_if_exists=once)
 
+    def sample_with(self, sampler: optuna.samplers.BaseSampler) -> None:
+        self._study.sampler = sampler
+
     def ask(self) -> optuna.Trial:
         return self._study.ask()
 
+    def was_queued(self, number: int) -> bool:
+        return "fixed_params" in self._storage.get_trial_system_attrs(self._trial_id(number))
+
     def note(self, number: int, **attributes: Any) -> None:
-        trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
+        trial_id = self._trial_id(number)
         for name, value in attributes.items():
             self._storage.set_trial_user_attr(trial_id, name, value)
+
+    def _trial_id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
 
     def link(self, number: int) -> str:
         return f"http://{HOST}:{OPTUNA_PORT}/dashboard/studies/{self._id}/trials?numbers={number}"
@@ -128,12 +137,9 @@ class TrialStore:
 
 @contextlib.contextmanager
 def open_trials(
-    launch: Launch,
-    maximised: Mapping[str, bool],
-    pruner: optuna.pruners.BasePruner,
-    sampler: Callable[[int], optuna.samplers.BaseSampler],
+    launch: Launch, maximised: Mapping[str, bool], pruner: optuna.pruners.BasePruner
 ) -> Iterator[TrialStore]:
-    """`maximised` names the objectives. `sampler` is given the number of trials so far."""
+    """`maximised` names the objectives."""
     directions = [StudyDirection["MAXIMIZE" if up else "MINIMIZE"] for up in maximised.values()]
     tracker, name = launch.tracker, launch.manifest.name
     with open_storage(launch.folder, launch.storage) as storage:
@@ -154,7 +160,6 @@ def open_trials(
             )
         study.set_user_attr("format", launch.manifest.format)
         study.set_user_attr("mlflow_run_id", tracker.parent.id)
-        study.sampler = sampler(len(records))
         try:
             yield trials
         except BaseException:

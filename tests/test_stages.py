@@ -72,6 +72,7 @@ def test_two_objectives_with_folds_and_several_seeds(tmp_path):
 @pytest.mark.parametrize(
     ("sampler", "pruner", "kinds"),
     [
+        ("frugal", "median", ("FrugalSampler", "MedianPruner")),
         ("tpe", "median", ("TPESampler", "MedianPruner")),
         ("random", "halving", ("RandomSampler", "SuccessiveHalvingPruner")),
         ("qmc", "hyperband", ("QMCSampler", "SeededHyperband")),

@@ -22,7 +22,7 @@ _DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
 
 USUAL_SEEDS = 10
 
-Sampler: TypeAlias = Literal["tpe", "random", "qmc", "gp", "nsga2"]
+Sampler: TypeAlias = Literal["frugal", "tpe", "random", "qmc", "gp", "nsga2"]
 Pruner: TypeAlias = Literal["median", "halving", "hyperband", "none"]
 Objective: TypeAlias = Literal["score", "score-and-cost"]
 
@@ -70,7 +70,7 @@ class ExperimentOptions(RayOptions):
 class SearchOptions(RayOptions):
     trials: int | None = option(None, "trials in all, over every launch (30)", "N", ge=1)
     time: float | None = option(None, "for the whole search, over every launch", "10m", gt=0)
-    sampler: Sampler = option("tpe", "what proposes trials", "NAME")
+    sampler: Sampler = option("frugal", "what proposes trials", "NAME")
     pruner: Pruner = option("median", "what stops poor ones", "NAME")
     objective: Objective = option("score", "what is optimised", "NAME")
     start: list[dict[str, Any]] | None = None

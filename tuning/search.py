@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from statistics import mean
 from time import time as now
 from typing import Any
@@ -42,6 +43,7 @@ from .stages import policy
 from .stages.blending import Blend
 from .stages.finals import Finals
 from .stages.flow import FINAL, TUNING
+from .stages.history import tried_so_far
 from .stages.interim import Interim
 from .stages.plan import SearchStages
 from .stages.pool import Pool
@@ -113,7 +115,7 @@ def search(
     *,
     trials: int | None = None,
     time: float | str | None = None,
-    sampler: Sampler | BaseSampler = "tpe",
+    sampler: Sampler | BaseSampler = "frugal",
     pruner: Pruner | BasePruner = "median",
     objective: Objective = "score",
     start: Sequence[Mapping[str, Any]] | None = None,
@@ -186,7 +188,7 @@ def search(
     own = {
         n: named.pop(n) for n, v in list(named.items()) if isinstance(v, BaseSampler | BasePruner)
     }
-    request = Request.of(SearchOptions, named)
+    request = Request.of(SearchOptions, named | ({"pruner": "none"} if "pruner" in own else {}))
     options, listener = request.options, progress or (lambda _: None)
     learners = Space(given := json.loads(json.dumps(request.settings))).learners
     check_local_request(options)
@@ -222,6 +224,8 @@ def search(
         context = launched, {TUNING: tuned, FINAL: dataset}, listener, clock
         interim, others = Interim(launched, timetable), whole.splits[1:] if all_splits else ()
         shared = Search(*context, store, space, options, standing, pool, timetable, interim, others)
+        history, earlier = partial(tried_so_far, shared), len(store.records())
+        store.sample_with(own.get("sampler") or make_sampler(options, earlier, space, history))
         return _run(shared, runner, opening=began + reading.seconds)
 
 
@@ -247,9 +251,7 @@ def _opened_study(
     maximised = {dataset.metric: dataset.scorer.maximise}
     maximised |= {"seconds": False} if options.objective == "score-and-cost" else {}
     pruner = own.get("pruner") or make_pruner(options, space.most_rounds)
-    return open_trials(
-        launched, maximised, pruner, lambda done: own.get("sampler") or make_sampler(options, done)
-    )
+    return open_trials(launched, maximised, pruner)
 
 
 @contextmanager

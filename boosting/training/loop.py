@@ -18,6 +18,7 @@ from .loss import Loss
 from .optimiser import Adam, Schedule
 
 _DIVERGED_GROWTH = 1e5
+_CHECKPOINTS = (8, 16, 32, 64, 128)
 
 
 class DivergedError(TrainingError):
@@ -56,7 +57,9 @@ def train_epochs(
     optimiser = Adam(module.parameters(), plan.weight_decay)
     schedule = Schedule(plan.schedule, plan.learning_rate, plan.epochs)
     watched = plan.patience or plan.schedule == "plateau"
-    watch = _Validation(module, loader, targets, plan) if watched else None
+    wanted = watched or targets.checkpoint
+    validation = _Validation(module, loader, targets, plan) if wanted else None
+    watch = validation if watched else None
     loader = loader.training_on(targets.training.items)
     loss_of = Loss(targets, targets.training, loader.device)
     share = loader.shared_opening(module) if watch and not plan.edge_dropout else tuple
@@ -71,13 +74,17 @@ def train_epochs(
             optimiser.step(loss, schedule.rate)
             losses.append(loss.detach())
         opening = list(share())
-        # The epoch's one wait for the device.
-        found = torch.hstack(losses + (watch.measure(*opening) if watch else [])).cpu().numpy()
+        telling = bool(targets.checkpoint) and epoch in _CHECKPOINTS
+        measuring = validation if watch or telling else None
+        measures = measuring.measure(*opening, scored=telling) if measuring else []
+        found = torch.hstack(losses + measures).cpu().numpy()  # the epoch's one wait for the device
         first_loss = first_loss or max(float(found[0]), 1.0)
         mean_loss = sum(found[: len(losses)].tolist()) / len(losses)
         if not mean_loss < _DIVERGED_GROWTH * first_loss:
             raise DivergedError(f"in epoch {epoch}, with a training loss of {mean_loss:.3g}")
         improved = watch is None or watch.improved(epoch, found[len(losses) :])
+        if telling and targets.checkpoint and validation and validation.whole:
+            targets.checkpoint(epoch, validation.gain(found[len(losses) :]))
         # Where time is short, the schedule shrinks to fit it.
         schedule.advance(max(epoch, min(time_used, 1) * plan.epochs), improved=improved)
         if schedule.exhausted or (watch and 0 < plan.patience <= epoch - watch.best_epoch):
@@ -96,31 +103,34 @@ class _Validation:
         self.module, self.batches = module, loader.validation
         self.loss_of = Loss(targets, targets.validation, loader.device)
         rows = [batch.rows for batch in self.batches if batch.rows is not None]
-        sampled = 0 < sum(map(len, rows)) < len(targets.validation.items)
-        self.rows = torch.cat(rows) if sampled else None
-        self.gain = targets.gain if plan.stop_on == "metric" and not sampled else None
+        self.whole = not 0 < sum(map(len, rows)) < len(targets.validation.items)
+        self.rows = None if self.whole else torch.cat(rows)
+        self.metric, self.by_metric = targets.gain, plan.stop_on == "metric" and self.whole
         self.live = [*module.parameters(), *module.buffers()]
         self.kept = [each.detach().clone() for each in self.live]
         self.best, self.best_epoch = (math.inf, math.inf), 0
 
     @torch.no_grad()
-    def measure(self, *opening: Tensor) -> list[Tensor]:
-        """The loss and then, if the metric needs them, the flattened scores."""
+    def measure(self, *opening: Tensor, scored: bool) -> list[Tensor]:
+        """The loss and then, if they are wanted or the metric needs them, the flattened scores."""
         scores, offset = evaluate(self.module, self.batches, *opening), self.loss_of.offset
         loss = self.loss_of(scores, self.rows)
         self.shape = scores.shape
         return (
             [loss, (scores if offset is None else scores + offset).flatten()]
-            if self.gain
+            if scored or self.by_metric
             else [loss]
         )
+
+    def gain(self, measured: Array) -> float:
+        return self.metric(measured[1:].reshape(self.shape))
 
     def improved(self, epoch: int, measured: Array) -> bool:
         cost = loss = float(measured[0])
         if not math.isfinite(loss):
             raise DivergedError(f"in epoch {epoch}, with a validation loss of {loss}")
-        if self.gain:
-            cost = -self.gain(measured[1:].reshape(self.shape))
+        if self.by_metric:
+            cost = -self.gain(measured)
         if (cost, loss) >= self.best:
             return False
         self.best, self.best_epoch = (cost, loss), epoch

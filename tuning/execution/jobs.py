@@ -30,6 +30,8 @@ class Limits:
     learner_seconds: float = math.inf
     deadline: float = math.inf
     cutoff: float = math.inf  # when the job is abandoned
+    # By epoch, the gain below which its first network stops. None does not look at the gain.
+    bars: dict[int, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Report:
     tags: dict[str, str] = field(default_factory=dict)
     took: float = 0.0  # by the executor's clock, since the job began
     printed: str = ""  # so far, in a worker whose output nobody sees
+    early: dict[int, float] = field(default_factory=dict)  # its first network's gain, by epoch
+    behind: bool = False  # whether that fell below a bar
     confirmed: bool = False  # whether it repeats the last round, with the confirming seeds too
 
     @property
@@ -107,7 +111,7 @@ def run_job(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
         yield report
     if job.confirming_seeds:
         # These seeds are trained as the first were, or not at all.
-        limits = replace(job.limits, deadline=math.inf)
+        limits = replace(job.limits, deadline=math.inf, bars=None)
         more = replace(job, seeds=job.confirming_seeds, keep_model=False, limits=limits)
         yield report.confirmed_by(deque(_rounds(more, dataset, device, clock), maxlen=1)[0])
 
@@ -115,6 +119,8 @@ def run_job(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
 class _Timer:
     def __init__(self, limits: Limits, clock: Clock) -> None:
         self.limits, self.clock, self.job_began = limits, clock, clock()
+        self.early: dict[int, float] = {}
+        self.behind, self._first = False, True
 
     def next_round(self, fitting: Iterator[Stage], fits_left: int) -> Stage:
         self.began = self.ticked = self.clock()
@@ -126,7 +132,14 @@ class _Timer:
         if (now := self.clock()) > self.limits.cutoff:
             raise OutOfTimeError
         epoch, self.ticked = now - self.ticked, now
-        return (now + epoch - self.began) / self.allowed
+        return math.inf if self.behind else (now + epoch - self.began) / self.allowed
+
+    def checkpoint(self, epoch: int, gain: float) -> None:
+        # Only the first network counts: more follow with self-training, seeds or folds.
+        self._first = self._first and epoch not in self.early
+        if self._first and math.isfinite(gain):
+            self.early[epoch] = best = max([gain, *self.early.values()])
+            self.behind |= best < (self.limits.bars or {}).get(epoch, -math.inf)
 
 
 def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[Report]:
@@ -135,8 +148,9 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
     ensembles = [Ensemble(settings, seed=seed, device=device) for seed, _ in fits]
     own = [replace(dataset, splits=(split,)) for split in job.splits]
     datasets = own or [dataset.with_split(split) for split in dataset.splits]
+    checkpoint = None if job.limits.bars is None else timer.checkpoint
     fitting = [
-        ensemble.staged_fit(datasets[fold], each_epoch=timer.tick)
+        ensemble.staged_fit(datasets[fold], each_epoch=timer.tick, checkpoint=checkpoint)
         for ensemble, (_, fold) in zip(ensembles, fits, strict=True)
     ]
     held_out = [np.append(datasets[f].split.validation, datasets[f].split.test) for _, f in fits]
@@ -161,4 +175,5 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
         rounds = stages[0].rounds
         models = [each.saved(since=rounds - 1) for each in ensembles if job.keep_model]
         tags = {"device": str(ensembles[0].device)}
-        yield Report(rounds, metrics, outputs, models, tags, clock() - timer.job_began)
+        took, early = clock() - timer.job_began, timer.early
+        yield Report(rounds, metrics, outputs, models, tags, took, early=early, behind=timer.behind)

@@ -4,16 +4,22 @@ from optuna import pruners, samplers
 
 from ..internals import SeededHyperband
 from ..options import SearchOptions
+from .frugal import FrugalSampler, History
+from .space import Space
 
 _WARM_UP_ROUNDS = 2
 _STARTUP_TRIALS = 5  # more random trials first would be most of a search on slow data
 
 
-def make_sampler(options: SearchOptions, earlier_trials: int) -> samplers.BaseSampler:
+def make_sampler(
+    options: SearchOptions, earlier_trials: int, space: Space, history: History
+) -> samplers.BaseSampler:
     # A seed that did not move with the study would propose its first trials again.
     seed = (options.seed * 1_000_003 + earlier_trials) % 2**32
     match options.sampler:
-        case "tpe":
+        case "frugal" if options.objective == "score":
+            return FrugalSampler(space, history, seed)
+        case "frugal" | "tpe":
             return samplers.TPESampler(
                 seed=seed,
                 n_startup_trials=_STARTUP_TRIALS,

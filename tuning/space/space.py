@@ -12,6 +12,7 @@ from optuna.distributions import (
 from pydantic import BaseModel, ConfigDict
 
 from ...boosting import Settings
+from ...boosting.boosters import BOOSTERS, Booster
 from ...boosting.boosters.alternating import Alternating
 from ...boosting.learners import kind_of
 from ...boosting.learners.summarised import SummaryLearner
@@ -79,6 +80,12 @@ class Space:
                 values[name] = choose(name, distribution)
         known = Settings.model_fields
         return Settings.of({n: v for n, v in values.items() if n in known or applies(n, values)})
+
+    def kinds(self, point: Mapping[str, Any]) -> frozenset[str]:
+        """The kinds of learner that a point trains."""
+        values = {**self.fixed, **point}
+        used = BOOSTERS.get(values.get("booster", ""), Booster).architectures(values)
+        return frozenset(kind_of(str(each)).name for each in used)
 
     def _implied_rounds(self, values: Mapping[str, Any]) -> int | None:
         """A range of rounds is meant for networks, where other kinds are only among the choices.

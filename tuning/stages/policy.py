@@ -1,14 +1,17 @@
 """The decisions of a search, as plain functions. Nothing here trains, stores or reads a clock."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from ...store.trials import TrialRecord
 from ..options import SearchOptions
 
 _DEFAULT_TRIALS = 30
 _FAILURES_AT_START, _FAILURES_IN_A_ROW = 4, 10
+_FEWEST_CURVES, _BEHIND = 3, 0.5  # the quantile of earlier networks below which one is stopped
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Standing:
     best: float | None = None
     has_model: bool = False  # some trial has trained a round
     has_confirmed: bool = False
+    early: dict[int, list[float]] = field(default_factory=dict)  # first networks' gains, by epoch
 
 
 def begin(options: SearchOptions, gain: Callable[[float], float]) -> Standing:
@@ -41,6 +45,17 @@ def count(standing: Standing, trial: TrialRecord) -> None:
         standing.has_confirmed |= bool(trial.confirmed)
     if trial.outcome == "complete" and leads(standing, trial.values[0]):
         standing.best = trial.values[0]
+
+
+def note_early(standing: Standing, gains: Mapping[int, float]) -> None:
+    for epoch, gain in gains.items():
+        standing.early.setdefault(epoch, []).append(gain)
+
+
+def bars(standing: Standing) -> dict[int, float]:
+    """By epoch, the gain that a trial's first network needs in order to go on."""
+    known = (pair for pair in standing.early.items() if len(pair[1]) >= _FEWEST_CURVES)
+    return {epoch: float(np.quantile(gains, _BEHIND)) for epoch, gains in known}
 
 
 def leads(standing: Standing, score: float) -> bool:

@@ -77,6 +77,14 @@ class Pool:
             self._weights = {numbers[each]: float(chosen[each]) for each in order if chosen[each]}
         return self._weights
 
+    def gains(self, weights: Mapping[int, float]) -> dict[int, float]:
+        """What each kept trial adds to the blend of the others. Nothing is said without a blend."""
+        if self.most == 1 or not weights:
+            return {}
+        shares = np.array([weights.get(number, 0.0) for number in self._errors])
+        gains = self.blender.gains(np.array(list(self._errors.values())), shares)
+        return dict(zip(self._errors, gains.tolist(), strict=True))
+
     @property
     def round_seconds(self) -> float:
         """What a round of a trial usually takes."""

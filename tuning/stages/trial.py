@@ -77,8 +77,15 @@ class Trial:
         timetable, fits = self.search.timetable, len(self.standing.seeds) * len(self.dataset.splits)
         each, deadline = self.search.learner_seconds(fits), timetable.trials_end
         if self.standing.has_model:
-            return Limits(each, deadline, timetable.cutoff(deadline))
-        return Limits(each, max(deadline, timetable.clock() + timetable.learner_seconds()))
+            return Limits(each, deadline, timetable.cutoff(deadline), self._bars())
+        deadline = max(deadline, timetable.clock() + timetable.learner_seconds())
+        return Limits(each, deadline, bars=self._bars())
+
+    def _bars(self) -> dict[int, float] | None:
+        """A starting point was chosen on purpose, so it sets bars but has none to pass."""
+        if self.search.options.pruner == "none" or not self.single_objective:
+            return None
+        return {} if self.store.was_queued(self.number) else policy.bars(self.standing)
 
     def _start_run(self, settings: Settings) -> Run:
         number = self.number
@@ -104,6 +111,8 @@ class Trial:
             self.search.interim.offer(partial(Saved.blend, [(1.0, self.models[0])]))
         if catching_up:
             return True
+        if report.rounds == 1:
+            policy.note_early(self.standing, report.early)
         if self.single_objective:
             self.trial.report(report.score, report.rounds)
         ending = self._ending(report)
@@ -124,6 +133,8 @@ class Trial:
         """The outcome and its reason, or None if the trial should go on."""
         standing, timetable = self.standing, self.search.timetable
         left = min(timetable.trials_end, self.job.limits.deadline) - timetable.clock()
+        if report.behind:
+            return "pruned", f"It was behind other trials after epoch {max(report.early)}."
         if report.rounds < self.rounds:
             if self.single_objective and self.trial.should_prune():
                 return "pruned", f"It was behind other trials after round {report.rounds}."
