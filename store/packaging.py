@@ -68,6 +68,7 @@ def bad_request(message: str) -> Exception:
     return error
 
 
+@cache
 def _installed_requirements() -> list[str]:
     """gnnboost's own dependencies, at the versions that trained the model."""
     pins = []

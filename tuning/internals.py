@@ -13,7 +13,7 @@ from unittest import mock
 import optuna
 from optuna.distributions import BaseDistribution
 
-_MOST_NODE_SECONDS = 5
+_MOST_NODE_SECONDS, _NO_PORT = 5, -1
 
 
 def contains(numbers: BaseDistribution, value: float) -> bool:
@@ -57,15 +57,7 @@ def tune_on_ready_workers() -> AbstractContextManager[Any]:
 
 def keep_ray_private(stack: ExitStack) -> None:
     """Until the stack closes, a Ray that starts here stays on loopback and reads a new token."""
-    from ray._private.node import Node
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
-    def _until_registered(node: Any, start: Any = Node.start_ray_processes) -> None:
-        """Ray itself would look for the node once a second."""
-        start(node)
-        late = time.monotonic() + _MOST_NODE_SECONDS
-        while time.monotonic() < late and not node.get_gcs_client().get_all_node_info():
-            time.sleep(0.02)
 
     tokens = AuthenticationTokenLoader.instance()
     tokens.reset_cache()
@@ -74,13 +66,37 @@ def keep_ray_private(stack: ExitStack) -> None:
     # One machine needs no dashboard, autoscaler or forwarding of logs, and each is slow to start.
     for process in ("api_server", "monitor", "log_monitor"):
         stack.enter_context(mock.patch(f"ray._private.node.Node.start_{process}"))
-    # Told that the dashboard is not installed, the node's agent loads only what Ray needs.
-    absent = mock.patch(
-        "ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()
-    )
-    stack.enter_context(absent)
-    stack.enter_context(mock.patch.object(Node, "start_ray_processes", _until_registered))
+    _start_node_sooner(stack)
     if sys.platform == "linux":  # where Ray's processes die with ours, whatever their group
         # A SIGTERM to our whole group would end them first, and we would wait for them in vain.
         apart = partial(subprocess.Popen, process_group=0)
         stack.enter_context(mock.patch("ray._private.services.ConsolePopen", apart))
+
+
+def _start_node_sooner(stack: ExitStack) -> None:
+    """Without the dashboard's agent, whose imports the node would wait a second for."""
+    from ray import _raylet
+    from ray._private import services, utils
+    from ray._private.node import Node
+
+    start_process, flag = services.start_ray_process, "--dashboard_agent_command="
+    start_node: Any = Node.start_ray_processes
+    # The node insists on an agent. This one waits for its pipe to close, as the real one does.
+    idle = flag + subprocess.list2cmdline([sys.executable, "-S", "-c", "open(0).read()"])
+
+    def without_agent(command: list[str], *more: Any, **named: Any) -> Any:
+        changed = [idle if each.startswith(flag) else each for each in command]
+        return start_process(changed, *more, **named)
+
+    def until_registered(node: Any) -> None:
+        for port in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
+            name = getattr(_raylet, f"{port}_PORT_NAME")
+            _raylet.persist_port(node.get_session_dir_path(), node.node_id, name, _NO_PORT)  # type: ignore[attr-defined]
+        start_node(node)
+        late = time.monotonic() + _MOST_NODE_SECONDS
+        while time.monotonic() < late and not node.get_gcs_client().get_all_node_info():
+            time.sleep(0.02)  # Ray itself would look once a second
+
+    stack.enter_context(mock.patch.object(services, "start_ray_process", without_agent))
+    stack.enter_context(mock.patch.object(Node, "start_ray_processes", until_registered))
+    stack.enter_context(mock.patch.object(utils, "get_dashboard_dependency_error"))
