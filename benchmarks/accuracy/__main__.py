@@ -1,8 +1,8 @@
 """Runs the accuracy suite and prints the tables of docs/results.md. It resumes where it stopped.
 
 `new` and `old` are default searches by this version and by 0.2.1. They run side by side on a core
-each, so that both meet the same load. `whole` is a default search on all cores. The other parts
-are timed by the processor's clock, and `measure.py` describes them.
+each, so that both meet the same load. The other parts are timed by the processor's clock, and
+`measure.py` describes them.
 """
 
 import argparse
@@ -20,9 +20,7 @@ USUAL_PARTS = ("new", "old", "kinds", "refit")
 REFITTED = ("counties", "facebook")
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument(
-    "--parts", nargs="*", choices=[*USUAL_PARTS, "policies", "whole"], default=USUAL_PARTS
-)
+parser.add_argument("--parts", nargs="*", choices=[*USUAL_PARTS, "policies"], default=USUAL_PARTS)
 parser.add_argument("--tasks", nargs="+", choices=TASKS, default=SUITE)
 parser.add_argument("--splits", type=int, default=3, help="for each small set, up to 10")
 parser.add_argument("--seconds", type=float, default=120, help="for each search")
@@ -46,7 +44,7 @@ def measure(part: str, task: str, split: int) -> bool:
         options.seconds,
         options.out,
     )
-    threads = {} if part == "whole" else {"OMP_NUM_THREADS": "1"}
+    threads = {"OMP_NUM_THREADS": "1"}
     done = subprocess.run([*python, *map(str, arguments)], env=os.environ | threads, check=False)
     print(part, task, split, "failed" if done.returncode else "done", file=sys.stderr)
     return not done.returncode
@@ -61,7 +59,7 @@ wanted = [
     if not split or (TASKS[task].varied_by and part in ("new", "old", "kinds"))
     if part != "refit" or task in REFITTED
 ]
-with ThreadPoolExecutor(1 if "whole" in options.parts else options.jobs) as pool:
+with ThreadPoolExecutor(options.jobs) as pool:
     succeeded = list(pool.map(lambda each: measure(*each), wanted))
 for table in TABLES:
     for line in table(options.out):

@@ -36,15 +36,6 @@ def new(dataset: Dataset, seconds: float, out: Path) -> Found:
     return old(dataset, seconds, out, refit=False)
 
 
-def whole(dataset: Dataset, seconds: float, out: Path) -> Found:
-    """The default search on all cores, with its controls and report, before any refit."""
-    started = time.perf_counter()
-    result = search(dataset, out, time=seconds)
-    notes = {"seconds": time.perf_counter() - started}
-    model = Ensemble.load(out / "model-before-refit" if result.refitted else out)
-    return {"model": model.outputs(dataset), "notes": notes | _make_up(model)}
-
-
 def kinds(dataset: Dataset, seconds: float, out: Path) -> Found:
     """Trees, boosting across kinds, the kinds' plain mean, and the best kind at equal cost."""
     from gnnboost.tuning.space.defaults import default_space

@@ -139,20 +139,21 @@ def policies(folder: Path) -> Iterator[str]:
     if not (found := measured(folder, "policies")):
         return
     pairs = ("tenth", "random"), ("half", "random from starts")
-    yield _header("Error of", "Validation", "Test")
-    for ours, theirs in pairs:
-        validation = geometric_mean(
-            each.error(each.notes[ours]) / each.error(each.notes[theirs]) for each in found.values()
-        )
-        name = f"The default in a {ours} of the time, over {theirs} ({len(found)} tasks)"
-        yield _row(name, validation, *_means(found, (ours, theirs)))
+    yield _header("Task", "A tenth: validation", "Test", "Half: validation", "Test")
+    rows = {
+        task: [
+            ratio
+            for ours, theirs in pairs
+            for ratio in (
+                each.error(each.notes[ours]) / each.error(each.notes[theirs]),
+                each.ratio(ours, theirs),
+            )
+        ]
+        for task, each in found.items()
+    }
+    for task, row in rows.items():
+        yield _row(task, *row)
+    yield _row("Geometric mean", *map(geometric_mean, zip(*rows.values(), strict=True)))
 
 
-def whole_searches(folder: Path) -> Iterator[str]:
-    if found := measured(folder, "whole"):
-        yield _header("Task", "Metric", "Saved model", "Seconds")
-    for task, each in found.items():
-        yield _row(task, each.notes["metric"], each.score("whole"), round(each.notes["seconds"]))
-
-
-TABLES = (saved_models, boosting, refits, policies, whole_searches)
+TABLES = (saved_models, boosting, refits, policies)

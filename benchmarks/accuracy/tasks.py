@@ -26,6 +26,11 @@ class Task:
         varied = {self.varied_by: str(split)} if self.varied_by and split else {}
         return load(frames or DATA / self.source, **self.reading, **varied)
 
+    def flags(self) -> list[str]:
+        named = {"data": DATA / self.source, **self.reading}
+        named |= zip(("nodes", "edges"), self.tables, strict=False)
+        return [text for name, value in named.items() for text in (f"--{name}", str(value))]
+
 
 _TRANSFERS = {
     "label": "isFraud",
@@ -51,3 +56,9 @@ SUITE = {
     "coauthor-cs": Task("coauthor_cs.npz"),
 }
 TASKS = SUITE | {"molhiv": Task("ogbg_molhiv")}
+ALIKE = (
+    ("cora", "citeseer"),
+    ("counties", "tolokers"),
+    ("molesol", "molbace", "enzymes", "proteins"),
+)
+REPLAYED = [task for kind in ALIKE for task in kind]
