@@ -1,6 +1,7 @@
 """The default sampler, on made-up scores and costs, and stopping a poor network early."""
 
 import math
+import shutil
 from functools import partial
 
 import numpy as np
@@ -103,13 +104,15 @@ def test_a_gain_is_the_fall_in_log_loss_from_joining_the_others():
     assert blender.gains(errors, np.array([0.75, 0.25, 0])) == pytest.approx(falls, abs=1e-3)
 
 
-def test_a_default_search_repeats_past_its_starting_points(tmp_path):
+def test_a_search_repeats_and_goes_on_without_its_kept_models(tmp_path):
     networks = QUICK | {"architecture": ["gcn", "cheb"], "start": [], "trials": 7}
     for name in "ab":
         inline_search(toy("regression"), tmp_path / name, **networks)
     first, second = ([t.params for t in study_of(tmp_path / name).trials] for name in "ab")
     assert first == second
-    assert_whole(tmp_path / "a", 7)
+    shutil.rmtree(tmp_path / "a/.candidates")  # so that no trial's gain is known
+    inline_search(toy("regression"), tmp_path / "a", **networks | {"trials": 8})
+    assert_whole(tmp_path / "a", 8)
 
 
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")

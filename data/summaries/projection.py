@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Array, Matrix
 
@@ -17,10 +18,12 @@ def leading_directions(matrix: Matrix, count: int) -> Array:
     sample = matrix[:: -(-matrix.shape[0] // _MOST_ROWS)]
     shape = matrix.shape[1], count + _SPARE_DIRECTIONS
     basis = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
-    projected = (sample @ basis).astype(np.float64)
-    rotation = np.linalg.eigh(projected.T @ projected)[1][:, ::-1]
+    # While workers start on every core, LAPACK's threads would wait seconds for each other.
+    with threadpool_limits(1, "blas"):
+        for _ in range(_POWER_STEPS):
+            basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
+        projected = (sample @ basis).astype(np.float64)
+        rotation = np.linalg.eigh(projected.T @ projected)[1][:, ::-1]
     return np.asarray(basis @ rotation[:, :count], np.float16)
 
 

@@ -13,6 +13,7 @@ import ray
 import torch
 from ray import tune
 
+from ...boosting.learners import Prepared
 from ...boosting.runtime import cuda_works
 from ...data import Dataset
 from ...data.process import claim_process
@@ -47,6 +48,7 @@ def trainable(config: dict[str, Any], datasets: dict[str, Any], share: Share) ->
     job = replace(config[PARCEL].content, settings=settings_of(config))
     os.environ["HOME"] = os.environ.get(USERS_HOME) or os.environ.get("HOME", "")
     claim_process()
+    Prepared.share_between_trials()
     printed = _Tail()
     try:
         with redirect_stdout(printed), redirect_stderr(printed):

@@ -10,7 +10,8 @@ from .trial import Search
 def tried_so_far(search: Search) -> list[Tried]:
     """Seconds count only against a `time`, since a search without one must repeat exactly."""
     pool, runs = search.pool, search.tracker.finished
-    weights = {} if search.standing.best is None else pool.weights(search.winner().number)
+    blended = pool.trials and search.standing.best is not None
+    weights = pool.weights(search.winner().number) if blended else {}
     gains, tried = pool.gains(weights), []
     for trial in search.store.records():
         if trial.outcome == "failed":
