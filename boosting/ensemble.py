@@ -88,7 +88,7 @@ class Ensemble(Predictor):
             each_epoch: Called before every epoch. It may raise, to abandon the round. Or it may
                 return the share of the round's time that is used: at 1 the learner stops, and
                 keeps its best weights.
-            checkpoint: Called after epochs 8, 16, 32, 64 and 128 of a first round's network, with
+            checkpoint: Called after epochs 16, 32, 64 and 128 of a first round's network, with
                 the epoch and the validation score, which is negated if less is better.
         """
         started, epochs, seconds = time.perf_counter(), 0, 0.0

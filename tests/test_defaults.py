@@ -62,7 +62,7 @@ def test_given_epochs_keep_early_stopping():
 @pytest.mark.parametrize("task", TASKS)
 def test_the_first_starts_hold_every_kind_and_each_kind_gets_its_own_rounds(task):
     starts = list(assert_starts_lie_in_the_space(toy(task)))
-    kinds = {kind_of(name).name for each in starts[:3] for name in each.architectures}
+    kinds = {kind_of(name).name for each in starts[:4] for name in each.architectures}
     assert {"network", "trees", "kernel"} <= kinds
     assert len({each.model_dump_json() for each in starts}) == len(starts)
     for each in starts:

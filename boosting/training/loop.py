@@ -18,7 +18,7 @@ from .loss import Loss
 from .optimiser import Adam, Schedule
 
 _DIVERGED_GROWTH = 1e5
-_CHECKPOINTS = (8, 16, 32, 64, 128)
+_CHECKPOINTS = (16, 32, 64, 128)
 
 
 class DivergedError(TrainingError):

@@ -1,6 +1,7 @@
 """A portfolio to try first, so that even a short search has strong and diverse trials to blend.
 
-Cheap members come early, and kinds of learner come by turns, since they complement each other.
+Cheap members come early, and so do those that add most to the blend of the earlier ones.
+`benchmarks/accuracy/portfolio.py` measures that.
 """
 
 from typing import Any, TypeAlias
@@ -29,8 +30,8 @@ def default_starts(traits: Traits) -> list[Point]:
         first, second, *others = _networks(traits)
         starts = [first, second, _TREES | _SMALL, *others]
     elif traits.smooth_with_few_labels:
-        first, second, *others = _networks(traits)
-        starts = [first, second, _KERNEL, *others, _TREES]
+        first, second, third, *others = _networks(traits)
+        starts = [first, second, third, _KERNEL, *others, _TREES]
     else:
         starts = _for_one_graph(traits)
     return [_usual(traits) | start for start in starts]
@@ -70,15 +71,14 @@ def _for_many_graphs(traits: Traits) -> list[Point]:
     first, second, *others = _networks(traits)
     return [
         _KERNEL,
-        _TREES,
-        first,
+        _TREES | _SMALL,
         _EVEN_KERNEL,
-        _TREES | _by_turns("kernel+architecture"),
         second,
         _FOCUSED_KERNEL,
-        boosted_start(traits),
-        _TREES | _SMALL,
+        _TREES,
+        first,
         *others,
+        boosted_start(traits),
     ]
 
 
@@ -90,13 +90,12 @@ def _for_one_graph(traits: Traits) -> list[Point]:
         return [first, smoothed, second, boosted_start(traits), *others, _KERNEL]
     return [
         smoothed | _SMALL,
-        first,
         after_kernel,
-        _TREES,
-        boosted_start(traits) | _SMALL,
-        _EVEN_KERNEL,
-        second,
+        first,
         *others,
+        _EVEN_KERNEL,
+        boosted_start(traits) | _SMALL,
+        second,
     ]
 
 
@@ -119,15 +118,11 @@ def _networks_for_many_graphs(traits: Traits) -> list[Point]:
         "width": 48,
         "rounds": 1,
     }
-    scaling = {"feature_scaling": "quantile"} if traits.few_numbers else {}
     summing = "gine" if traits.edge_columns else "gin"
     return [
         summed | {"layers": 2} if traits.dataset.labels.task == "regression" else summed,
         summed | {"architecture": summing, "learning_rate": 0.005},
-        summed | {"layers": 2, "norm": "none", "weight_decay": 1e-3} | scaling,
-        summed | {"layers": 2, "booster": "gradient", "rounds": 3},
         summed | {"architecture": "sage-mean", "readout": "max", "dropout": 0.1},
-        summed | {"cheb_order": 3, "layers": 4, "learning_rate": 0.005, "dropout": 0.2},
     ]
 
 
@@ -146,10 +141,9 @@ def _networks_for_few_labels() -> list[Point]:
     noisy = {"architecture": "appnp", "input_dropout": 0.75, "weight_decay": 5e-4}
     return [
         taught | noisy,
-        taught | noisy | {"architecture": "gcn"},
-        taught | noisy | {"rounds": 8, "dropout": 0.7, "weight_decay": 1e-3},
-        noisy | {"self_training": 1.0, "rounds": 4},
         taught | noisy | {"rounds": 8, "teleport": 0.2, "input_dropout": 0.85},
+        taught | noisy | {"rounds": 8, "dropout": 0.7, "weight_decay": 1e-3},
+        taught | noisy | {"architecture": "gcn"},
         noisy | {"architecture": "cheb", "booster": "gradient", "input_dropout": 0.5, "rounds": 4},
     ]
 

@@ -11,7 +11,7 @@ from ..options import SearchOptions
 
 _DEFAULT_TRIALS = 30
 _FAILURES_AT_START, _FAILURES_IN_A_ROW = 4, 10
-_FEWEST_CURVES, _BEHIND = 3, 0.5  # the quantile of earlier networks below which one is stopped
+_FEWEST_CURVES, _BEHIND = 3, 0.25  # the quantile of earlier networks below which one is stopped
 
 
 @dataclass
