@@ -61,6 +61,10 @@ class Network(GraphModule):
         self.layers = nn.ModuleList(self.stack)
         self.normalisers = [_NORMS[plan.norm](size) for size in sizes[1:-1] if plan.norm != "none"]
         self.norms = nn.ModuleList(self.normalisers)
+        if plan.norm == "batch":  # it removes any bias before it, which would learn only noise
+            for each in self.layers[:hidden].modules():
+                if isinstance(each, Layer) and not isinstance(each, BothWays):
+                    each.bias.requires_grad_(False)
         self.head = _head(plan, sizes[hidden])
         self.pagerank = PageRank(pagerank_steps, sizes[plan.layers], plan)
         self.hops = sum(each.hops for each in self.stack) + pagerank_steps

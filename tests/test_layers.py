@@ -146,6 +146,7 @@ def assert_same_with_gradients(fast, plain, *tensors):
     found, expected = fast(*tensors), plain(*tensors)
     direction = torch.randn_like(expected)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    tensors = [each for each in tensors if each.requires_grad]
     gradients = [torch.autograd.grad(out, tensors, direction) for out in (found, expected)]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=5e-4)
     with torch.no_grad():

@@ -79,7 +79,8 @@ def test_pruned_rows_a_folded_embedding_and_a_shared_opening_change_nothing(
     plain = Graph.of(loader.edges, torch.tensor(x if density == 1 else x.toarray()), CPU)
 
     def with_gradients(outputs):
-        return outputs, torch.autograd.grad(outputs.sin().sum(), list(module.parameters()))
+        trained = [each for each in module.parameters() if each.requires_grad]
+        return outputs, torch.autograd.grad(outputs.sin().sum(), trained)
 
     with mock.patch.object(Embedded, "pays", False):
         expected = with_gradients(module(plain)[split.train])
