@@ -1,5 +1,5 @@
 """Times whole searches: `stock` against stock Ray Tune, `workers` two against one, `cores` the
-same without Ray or any store, and `overhead` a thousand trivial trials.
+same without Ray or any store, `overhead` a thousand trivial trials, and `start` the first trial.
 """
 
 import argparse
@@ -93,27 +93,52 @@ def cores(scratch: Path) -> None:
     print(f"one process {alone:.1f} s, two at once {together:.1f} s: {2 * alone / together:.2f}x")
 
 
+# It also runs under release 0.2.1, whose trial lives elsewhere.
+_UNTIL_FIRST_REPORT = """
+import gc, importlib, sys, time
+gc.set_threshold(100_000)
+from gnnboost.cli import run
+place = "stages.trial" if importlib.util.find_spec("gnnboost.tuning.stages") else "trial"
+trial = importlib.import_module(f"gnnboost.tuning.{place}").Trial
+first = trial.on_report
+def on_report(self, report):
+    print("reported", time.time())
+    return first(self, report)
+trial.on_report = on_report
+run()
+"""
+
+
+def start(scratch: Path) -> None:
+    """Seconds until a trial of one epoch has reported."""
+    waits = []
+    for number in range(3):
+        flags = "--trials", 1, "--seeds", 0, "--no-report", "--set", "epochs=1", "rounds=1"
+        place, began = ("--data", DATA / "cora", "--out", scratch / f"s{number}"), time.time()
+        said = timed(sys.executable, "-c", _UNTIL_FIRST_REPORT, "search", *place, *flags).output
+        waits.append(float(said.split("reported")[1].split()[0]) - began)
+    print(f"the first trial reports after {statistics.median(waits):.1f} s")
+
+
 def overhead(scratch: Path) -> None:
     """Each trial trains one tiny learner for one epoch, so its time is nearly all bookkeeping."""
     fixed = {"architecture": "features", "booster": "independent", "rounds": 1, "epochs": 1}
     fixed |= {"width": 8, "layers": 1, "edge_dropout": 0, "weight_decay": 0}
-    for sampler in ("random", "tpe"):
-        marks = {}
+    marks = {}
 
-        def note(progress: Progress, marks: Any = marks) -> None:
-            if progress.stage == "search" and not progress.note:
-                memory = psutil.Process().memory_info().rss / 2**20
-                marks.setdefault(progress.done, (time.time(), memory))
+    def note(progress: Progress) -> None:
+        if progress.stage == "search" and not progress.note:
+            memory = psutil.Process().memory_info().rss / 2**20
+            marks.setdefault(progress.done, (time.time(), memory))
 
-        options = {"sampler": sampler, "trials": 1000, "seeds": 0, "report": False}
-        search("demo", scratch / sampler, **fixed, **options, progress=note)
-        pace = (marks[1000][0] - marks[0][0]) / 1000
-        memory = ", ".join(f"{marks[done][1]:.0f}" for done in (250, 500, 750, 1000))
-        print(f"{sampler}: {pace * 1e3:.0f} ms a trial; driver {memory} MB by quarter", flush=True)
+    search("demo", scratch / "many", **fixed, trials=1000, seeds=0, report=False, progress=note)
+    pace = (marks[1000][0] - marks[0][0]) / 1000
+    memory = ", ".join(f"{marks[done][1]:.0f}" for done in (250, 500, 750, 1000))
+    print(f"{pace * 1e3:.0f} ms a trial; driver {memory} MB by quarter")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (stock, workers, cores, overhead)}
+    parts = {part.__name__: part for part in (stock, workers, cores, overhead, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     with tempfile.TemporaryDirectory() as folder:
