@@ -95,10 +95,11 @@ def cores(scratch: Path) -> None:
 
 # It also runs under release 0.2.1, whose trial lives elsewhere.
 _UNTIL_FIRST_REPORT = """
-import gc, importlib, sys, time
+import gc, importlib, os, time
 gc.set_threshold(100_000)
 from gnnboost.cli import run
-place = "stages.trial" if importlib.util.find_spec("gnnboost.tuning.stages") else "trial"
+from gnnboost import tuning
+place = "stages.trial" if os.path.isdir(f"{tuning.__path__[0]}/stages") else "trial"
 trial = importlib.import_module(f"gnnboost.tuning.{place}").Trial
 first = trial.on_report
 def on_report(self, report):

@@ -36,13 +36,15 @@ class _Column:
 
 
 def overall(model: Predictor, dataset: Dataset, seconds: float = math.inf) -> list[Row]:
-    """Each column's mean effect, the largest first. Nothing if that would take over `seconds`."""
+    """Each column's mean effect, the largest first. Nothing if that would take over `seconds`.
+
+    Shuffles are repeated only as far as they fit in a third of that.
+    """
     dataset, started = _sampled(dataset, np.empty(0, int), _SAMPLED_GRAPHS), time.perf_counter()
     columns, target, own = _columns(dataset), model.description.target, _outputs(model, dataset)
-    affordable = seconds / (time.perf_counter() - started) - 1
-    repeats = int(
-        min(-(-_SHUFFLED_ITEMS // dataset.items), _MOST_REPEATS, affordable / (len(columns) or 1))
-    )
+    affordable = (seconds / (time.perf_counter() - started) - 1) / (len(columns) or 1)
+    wanted = min(-(-_SHUFFLED_ITEMS // dataset.items), _MOST_REPEATS, max(affordable / 3, 1))
+    repeats = int(min(wanted, affordable))
     # Probability that leaves one class goes to another, and so would count twice.
     unit = 2 / len(target.names) if target.task == "classification" else target.spreads or 1
     changes = {

@@ -1,5 +1,6 @@
 """`time` bounds a whole search. Here it is counted in epochs, on a clock that they alone move."""
 
+import os
 import time
 
 import pytest
@@ -148,6 +149,25 @@ def test_on_ray_a_worker_that_never_looks_at_the_clock_is_abandoned(tmp_path):
         result = search(toy("nodes"), tmp_path, **same, time=8, concurrency=1)
     assert (result.trials["complete"], result.trials["interrupted"]) == (1, 1)
     assert_whole(tmp_path, 1)
+
+
+def test_on_ray_a_worker_that_waits_between_stages_is_not_started_again(tmp_path):
+    folder = tmp_path / "workers"
+    folder.mkdir()
+
+    class Noting(torch.nn.Linear):
+        def __init__(self, inputs, outputs):
+            super().__init__(inputs, outputs)
+            (folder / str(os.getpid())).touch()
+            time.sleep(0.3)
+
+        def forward(self, x, edge_index):
+            return super().forward(x)
+
+    quick = {"booster": "independent", "rounds": 1, "epochs": 1, "tree_count": 1, "report": False}
+    quick |= {"trials": 2, "seeds": 4, "control_trials": 2, "refit": True, "concurrency": 2}
+    search(toy("nodes"), tmp_path / "out", architecture=Noting, gpus_per_trial=0, **quick)
+    assert 1 <= len({path.name for path in folder.iterdir()} - {str(os.getpid())}) <= 2
 
 
 SECONDS = st.floats(0, 1000)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -55,6 +56,17 @@ def tune_on_ready_workers() -> AbstractContextManager[Any]:
     return mock.patch.dict("ray.tune.execution.class_cache.DEFAULT_ENV_VARS", clear=True)
 
 
+@contextmanager
+def tune_keeping_idle_workers() -> Iterator[None]:
+    """Tune ends a worker that no trial is waiting for, and the next stage would start it again."""
+    from ray.tune.utils.object_cache import _ObjectCache
+
+    cache: Any = _ObjectCache()
+    cache._max_num_objects = defaultdict(lambda: sys.maxsize)
+    with mock.patch("ray.tune.execution.tune_controller._ObjectCache", return_value=cache):
+        yield
+
+
 def keep_ray_private(stack: ExitStack) -> None:
     """Until the stack closes, a Ray that starts here stays on loopback and reads a new token."""
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
@@ -93,6 +105,8 @@ def _start_node_sooner(stack: ExitStack) -> None:
             name = getattr(_raylet, f"{port}_PORT_NAME")
             _raylet.persist_port(node.get_session_dir_path(), node.node_id, name, _NO_PORT)  # type: ignore[attr-defined]
         start_node(node)
+        import ray.tune  # noqa: F401  (which is needed next, and takes as long as the node does)
+
         late = time.monotonic() + _MOST_NODE_SECONDS
         while time.monotonic() < late and not node.get_gcs_client().get_all_node_info():
             time.sleep(0.02)  # Ray itself would look once a second

@@ -4,7 +4,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -99,8 +99,11 @@ class RayTune:
                     verbose=0,
                 ),
             )
+            # An idle worker would hold on to a cluster's machine, or a core that a GPU trial needs.
+            harmless = self.options.address == "local" and not share.gpus
+            keeping = internals.tune_keeping_idle_workers() if harmless else nullcontext()
             try:
-                with internals.tune_on_ready_workers():
+                with internals.tune_on_ready_workers(), keeping:
                     tuner.fit()
             except _Abort as abort:
                 if abort.args:
