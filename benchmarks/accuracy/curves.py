@@ -27,7 +27,7 @@ from gnnboost.tuning.space.starts import default_starts
 from gnnboost.tuning.space.traits import Traits
 
 LEARNER_SECONDS, TRIAL_SECONDS = 20, 30  # as in a search of two minutes
-SECONDS = {"near": 90, "random": 180}  # for each task
+SECONDS = {"near": 60, "random": 120}  # for each task
 _MOVED = 0.3
 
 
@@ -92,6 +92,6 @@ if __name__ == "__main__":
     datasets = {task: TASKS[task].load(0) for task in sys.argv[2:] or REPLAYED}
     for dataset in datasets.values():
         summaries_of(dataset)
-    for share in (1 / 3, 2 / 3, 1):  # so that a table cut short has all its tasks
+    for share in (0.5, 1):  # so that a table cut short has all its tasks
         for task, dataset in datasets.items():
             fill(out, task, dataset, share)

@@ -20,7 +20,7 @@ from gnnboost.tuning.space.samplers import make_pruner
 from gnnboost.tuning.space.surrogate import Tried
 from gnnboost.tuning.stages import policy
 
-SECONDS, SEEDS = 180, 3
+SECONDS, SEEDS = 120, 3
 _OFFERED = 2 / 3  # of the unused rows, as candidates for one trial
 
 
