@@ -21,6 +21,7 @@ from gnnboost.tuning.space.surrogate import Tried
 from gnnboost.tuning.stages import policy
 
 SECONDS, SEEDS = 120, 3
+COMPARISONS = "A tenth", "Half", "Equal"  # of its time; in the last two it has the same starts
 _OFFERED = 2 / 3  # of the unused rows, as candidates for one trial
 
 
@@ -79,19 +80,21 @@ def _tried(table: Table, done: list[Ran]) -> list[Tried]:
 
 
 def ratios(table: Table, seed: int) -> list[float]:
-    """Validation and test errors: in a tenth over random's, and in half over that from starts."""
+    """Validation and test errors over random search's, for each of `COMPARISONS`."""
     starts = table.rows["start"]
     ours = within(by_default(table, seed, starts), SECONDS / 2)
     pairs = (
         (within(ours, SECONDS / 10), within(at_random(table, seed, []), SECONDS)),
         (ours, within(at_random(table, seed, starts), SECONDS)),
+        (ours, within(at_random(table, seed, starts), SECONDS / 2)),
     )
     return [x for mine, theirs in pairs for x in np.divide(table.error(mine), table.error(theirs))]
 
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    print("| Task | A tenth: validation | Test | Half: validation | Test |\n|---|--:|--:|--:|--:|")
+    print("| Task |", *(f"{name}: validation | Test |" for name in COMPARISONS))
+    print("|---|" + "--:|--:|" * len(COMPARISONS))
     logs = {}
     for task in REPLAYED:
         table = Table(Path(sys.argv[1]), task)
