@@ -114,7 +114,7 @@ def start(scratch: Path) -> None:
     """Seconds until a trial of one epoch has reported."""
     waits = []
     for number in range(3):
-        flags = "--trials", 1, "--seeds", 0, "--no-report", "--set", "epochs=1", "rounds=1"
+        flags = "--trials", 1, "--seeds", 0, "--set", "epochs=1", "rounds=1"
         place, began = ("--data", DATA / "cora", "--out", scratch / f"s{number}"), time.time()
         said = timed(sys.executable, "-c", _UNTIL_FIRST_REPORT, "search", *place, *flags).output
         waits.append(float(said.split("reported")[1].split()[0]) - began)
