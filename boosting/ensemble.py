@@ -128,10 +128,12 @@ class Ensemble(Predictor):
 
             self.learners.append(learner)
             description.rounds.append(Round(architecture, learner.inputs, vote_weight, factor))
-            outputs = description.target.outputs(running * factor)
+            running = running * factor
+            outputs = description.target.outputs(running)
             del running
             score, held_out = dataset.score(outputs, "validation"), dataset.split.validation
             description.target = description.target.settled(dataset, held_out, outputs[held_out])
             seconds += time.perf_counter() - started
             yield Stage(number, outputs, score, 1 / (weights**2).sum(), epochs, seconds)
+            del outputs
             started = time.perf_counter()

@@ -173,6 +173,7 @@ def _rounds(job: Job, dataset: Dataset, device: str, clock: Clock) -> Iterator[R
             s.outputs[items].astype(exact) for s, items in zip(stages, held_out, strict=True)
         ]
         rounds = stages[0].rounds
+        del stages  # or every item's outputs would be held all through the next round
         models = [each.saved(since=rounds - 1) for each in ensembles if job.keep_model]
         tags = {"device": str(ensembles[0].device)}
         took, early = clock() - timer.job_began, timer.early
