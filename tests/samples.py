@@ -28,6 +28,7 @@ SMILES = [
     for rest in ("O", "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "C1CCCCC1", "c1ccsc1", "N1CCC1")
 ]
 QUICK = {"rounds": {"low": 1, "high": 3}, "width": 8, "epochs": 5}
+QUICKER = QUICK | {"tree_count": 20}
 QUICK_FLAGS = ["--data", "demo", "--set", "rounds={low:1,high:3}", "width=8", "epochs=5"]
 
 
