@@ -1,22 +1,30 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := $(addprefix -p gnnboost.,data models boosting store tuning analysis cli)
 
-.PHONY: install demo test lint types gpu
+.PHONY: install dgl demo test lint types gpu
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# DGL's last usable wheel is tagged for Python 3.11. It runs on later ones, through ctypes.
+dgl: $(VENV)/.dgl
+
+$(VENV)/.dgl: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --upgrade --no-deps --only-binary :all: --python-version 3.11 \
+		--target "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" dgl==1.1.3
 	touch $@
 
 demo: install
 	$(BIN)/gnnboost search examples/demo.yaml --out runs/demo
 
 # Three workers keep two cores busy, since the tests that start servers spend time waiting.
-test: lint types
+test: lint types dgl
 	$(BIN)/pytest -m "not slow" --numprocesses 3 --dist worksteal
 
 lint: install

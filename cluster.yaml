@@ -50,9 +50,9 @@ rsync_filter: [.gitignore]
 
 initialization_commands: []
 
-# Python 3.11 is the last that DGL 1.1.3 runs on. constraints.txt pins the packages.
+# uv fetches a Python that the image lacks. constraints.txt pins the packages.
 setup_commands:
-  - test -x ~/env/bin/python || (python3 -m pip install --user uv==0.9.0 && python3 -m uv venv --seed --python 3.11 ~/env)
+  - test -x ~/env/bin/python || (python3 -m pip install --user uv==0.14.1 && python3 -m uv venv --seed --python 3.14 ~/env)
   - grep -qF 'env/bin:' ~/.bashrc || echo 'export PATH="$HOME/env/bin:$PATH"' >> ~/.bashrc
   - cd ~/gnnboost && ~/env/bin/pip install --constraint constraints.txt --editable '.[cluster,postgres]'
 head_setup_commands: []

@@ -69,7 +69,8 @@ def _confusion(names: list[object], truth: Array, said: Array) -> Image:
     cells, labels = counts[np.ix_(shown, shown)], [names[index] for index in shown]
     side = max(0.42 * len(shown), 2.2)
     axes = new_axes("Confusion matrix", side, 0.8 * side)
-    grid(axes, cells / np.maximum(sizes[shown, None], 1), cells.astype(str), labels, labels)
+    shares = cells / np.maximum(sizes[shown, None], 1)
+    grid(axes, shares, cells.astype(str), labels, labels)
     axes.set(xlabel="predicted", ylabel="true")
     wrong = counts - np.diag(np.diag(counts))
     true, taken = np.unravel_index(wrong.argmax(), wrong.shape)
@@ -98,7 +99,7 @@ def _calibration(happened: Array, chances: Array, name: object) -> Image:
     bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
     # A bin of a few items would show only noise, so it joins the next one.
     merged, held = np.zeros(_BINS, int), 0
-    for index, count in enumerate(np.bincount(bins, minlength=_BINS)[:-1]):
+    for index, count in enumerate(np.bincount(bins, minlength=_BINS)[:-1].tolist()):
         full = (held := held + count) >= _FEWEST_IN_A_BIN
         merged[index + 1], held = merged[index] + full, held * (not full)
     counts = np.bincount(bins := merged[bins])

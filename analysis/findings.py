@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 from statistics import stdev
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from .intervals import difference, difference_interval, resampled_scores
 from .results import Comparison, Model
 from .solvable import gain_and_loss, jaccard, parts_measures, share_of
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 PARTS = ("features", "edges")
 _CONTROLS = ("single", "independent", "network", *PARTS, "trees", "constant")

@@ -6,7 +6,7 @@ is a count for each test item, so outputs are ranked once and every sample is a 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,7 +20,7 @@ _COUNTS_AT_ONCE = 2**21
 _ROUNDING = 1e-12
 
 # From counts [items, samples] to scores [runs, samples], which are NaN where undefined.
-_Scorer: TypeAlias = Callable[[Array], Array]
+type _Scorer = Callable[[Array], Array]
 
 
 def resampled_scores(comparison: Comparison, models: Sequence[Model]) -> list[Array]:
@@ -107,7 +107,8 @@ def _ranked(area: Callable[..., Array], truth: Array, outputs: Array) -> _Scorer
             hits, above, tied = np.split((levels @ counts).astype(float), 3)
             false = np.cumsum(above + tied, axis=0)
             sums.append((hits * area(hits, false, tied, negatives)).sum(axis=0))
-        return np.where(negatives > 0, np.array(sums) / positives, np.nan)
+        areas: Array = np.where(negatives > 0, np.array(sums) / positives, np.nan)
+        return areas
 
     return score
 
@@ -120,7 +121,8 @@ def _levels(positive: Array, outputs: Array) -> Any:
     levels = np.unique(-outputs[positive])
     level = np.searchsorted(levels, -outputs)
     items = np.flatnonzero(level < len(levels))
-    block = np.where(positive[items], 0, 1 + (levels[level[items]] == -outputs[items]))
+    tied = levels[level[items]] == -outputs[items]
+    block = np.where(positive[items], 0, 1 + tied)
     places = block * len(levels) + level[items], items
     return sp.csr_array((np.ones(len(items), np.float32), places), (3 * len(levels), len(outputs)))
 
@@ -162,4 +164,5 @@ def difference_interval(first: Array, second: Array) -> tuple[float, float]:
 
 def difference(first: Any, second: Any) -> Array:
     """One score less another, and 0 where only rounding sets them apart."""
-    return np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
+    gap: Array = np.where(np.isclose(first, second, rtol=_ROUNDING, atol=0), 0.0, first - second)
+    return gap

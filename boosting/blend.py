@@ -59,7 +59,8 @@ class Blender:
     def gains(self, errors: Array, weights: Array) -> Array:
         """By how much each row lowers the loss of the blend of the others, given a share in it."""
         shares = weights + 1e-9
-        rest = np.maximum(shares * (1 - np.eye(len(shares))), 1e-30)
+        apart = 1 - np.eye(len(shares))
+        rest = np.maximum(shares * apart, 1e-30)
         others = rest / rest.sum(axis=1, keepdims=True) @ errors
         return self.loss(others) - self.loss(others + _TRIED_SHARE * (errors - others))
 

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,8 +20,8 @@ from ..data.chemistry import ATOM_COLUMNS
 from ..data.features import dense
 from .predictor import Predictor
 
-Row: TypeAlias = dict[str, Any]
-Shuffle: TypeAlias = Callable[[Dataset, np.random.Generator], Dataset]
+type Row = dict[str, Any]
+type Shuffle = Callable[[Dataset, np.random.Generator], Dataset]
 
 _MOST_UNNAMED = 32  # more are words or an embedding, and are shuffled as one
 _SAMPLED_GRAPHS, _DONOR_GRAPHS = 200, 24

@@ -3,12 +3,12 @@
 import json
 import warnings
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..data import DataWarning, InputError
 from . import printing
 
-Flags: TypeAlias = dict[str, Any]
+type Flags = dict[str, Any]
 
 
 def search(flags: Flags, quiet: bool) -> Flags:

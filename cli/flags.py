@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeAliasType, get_args, get_origin
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -60,6 +60,8 @@ def _names(text: str) -> list[str]:
 
 def _kinds(annotation: Any) -> Iterator[Any]:
     """A type, and every type that it is made of."""
+    if isinstance(annotation, TypeAliasType):
+        annotation = annotation.__value__
     yield annotation
     for part in get_args(annotation):
         yield from _kinds(part)

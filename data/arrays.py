@@ -1,13 +1,13 @@
 """Array types and index arithmetic shared across the package."""
 
 import hashlib
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-Array: TypeAlias = npt.NDArray[Any]
-Matrix: TypeAlias = Any  # a two-dimensional array, or a scipy CSR array
+type Array = npt.NDArray[Any]
+type Matrix = Any  # a two-dimensional array, or a scipy CSR array
 
 
 def offsets_of(counts: npt.ArrayLike) -> Array:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,7 +18,7 @@ from .options import DataOptions
 from .rows import Rows
 from .splits import Split
 
-Level: TypeAlias = Literal["node", "graph"]
+type Level = Literal["node", "graph"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,7 +58,7 @@ class EdgeEncoding(BaseModel):
             repeated=values.repeated,
             weight=values.weight,
             usual_weight=usual,
-            unit=usual * max(len(rows), 1) / max(touched.sum(), 1),
+            unit=usual * max(len(rows), 1) / max(int(touched.sum()), 1),
             columns=Encoding.of(values.features, rows, "rank"),
             # A count of 0 already says where these are missing.
             statistics=summaries and summaries.model_copy(update={"gapped": []}),

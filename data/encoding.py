@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +17,7 @@ from .ramps import quantile_knots, ramps, require_room_for_ramps
 from .ranks import normal_scores, rank_knots
 from .spelling import find_spellings
 
-Scaling: TypeAlias = Literal["none", "standard", "quantile", "rank", "row-sum", "row-norm"]
+type Scaling = Literal["none", "standard", "quantile", "rank", "row-sum", "row-norm"]
 
 _MOST_CATEGORIES = 1000
 _ENOUGH_ROWS, _ENOUGH_VALUES = 100_000, 10_000_000

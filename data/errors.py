@@ -2,11 +2,9 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
-
-Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 class InputError(ValueError):
@@ -35,7 +33,7 @@ def listing(words: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+def validated[Model: pydantic.BaseModel](model: type[Model], values: Mapping[str, Any]) -> Model:
     """Build a pydantic model, turning its first complaint into one `InputError`."""
     try:
         return model.model_validate(values)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .arrays import Array
 from .errors import InputError, listing
 from .spelling import find_spellings, loosely
 
-Task: TypeAlias = Literal["classification", "multitask", "regression"]
+type Task = Literal["classification", "multitask", "regression"]
 
 _AFFIRMATIVE = {"1", "yes", "y", "t", "positive", "pos", "active"}  # as `loosely` spells them
 _LOST_SHARE_OF_SPREAD = 1e-4

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 from . import catalogue, tables
 from .cache import cached
@@ -19,7 +19,7 @@ from .partition import partitioned
 from .readers import images, networks, npz, objects, ogb, planetoid, superpixels, tu, zinc
 
 # A name or a path; pandas frames; DGL, PyG or NetworkX graphs; or a `Dataset`.
-Source: TypeAlias = str | os.PathLike[str] | Dataset | object
+type Source = str | os.PathLike[str] | Dataset | object
 
 _FORMATS: tuple[ModuleType, ...] = (
     planetoid, npz, tu, ogb, zinc, superpixels, tables, networks, images,

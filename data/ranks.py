@@ -26,4 +26,5 @@ def normal_scores(values: Array, knots: list[list[float]]) -> Array:
         places, tie, ties = np.unique(quantiles, return_inverse=True, return_counts=True)
         levels = ndtri((np.arange(len(quantiles)) + 0.5) / len(quantiles))
         scores[:, number] = np.interp(values[:, number], places, np.bincount(tie, levels) / ties)
-    return np.nan_to_num(scores, copy=False)
+    np.nan_to_num(scores, copy=False)
+    return scores

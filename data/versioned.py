@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
-from .errors import InputError, Model
+from pydantic import BaseModel
+
+from .errors import InputError
 
 
-def read_versioned(path: Path, model: type[Model], latest: int) -> Model:
+def read_versioned[Model: BaseModel](path: Path, model: type[Model], latest: int) -> Model:
     try:
         content = json.loads(path.read_bytes())
         if content["format"] <= latest:

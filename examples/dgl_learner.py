@@ -1,4 +1,4 @@
-"""A learner written with DGL, which needs Python 3.11. Run it from this folder:
+"""A learner written with DGL, which `make dgl` installs. Run it from this folder:
 
 gnnboost search --data demo --out runs/dgl --trials 8 \\
     --set architecture=dgl_learner:SgcNet 'hops=[1,2,3]'

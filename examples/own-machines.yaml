@@ -1,4 +1,4 @@
-# A cluster of your own machines. Each needs ssh access by key, rsync and Python 3.11.
+# A cluster of your own machines. Each needs ssh access by key, rsync and Python 3.14.
 # Fill in the addresses and the user, then from the root of this checkout:
 #     ray up examples/own-machines.yaml
 # Ray's ports are open between the machines, so keep them on a network that you trust.
@@ -26,7 +26,7 @@ rsync_filter: [.gitignore]
 
 initialization_commands: []
 setup_commands:
-  - test -x ~/env/bin/python || python3.11 -m venv ~/env
+  - test -x ~/env/bin/python || python3.14 -m venv ~/env
   - grep -qF 'env/bin:' ~/.bashrc || echo 'export PATH="$HOME/env/bin:$PATH"' >> ~/.bashrc
   - cd ~/gnnboost && ~/env/bin/pip install --constraint constraints.txt --editable '.[cluster,postgres]'
 head_setup_commands: []

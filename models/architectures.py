@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from . import layers
 from .blueprint import Blueprint
@@ -12,7 +12,7 @@ from .graph import GraphModule
 from .network import Network
 
 # "all" adds what the graph can supply, such as degrees and known labels, to the features.
-Sees: TypeAlias = Literal["all", "features", "ones"]
+type Sees = Literal["all", "features", "ones"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from ..data import InputError
 from .blueprint import Blueprint
 
 NO_DGL = (
-    "needs DGL, which is not installed. DGL 1.1.3 exists for Python 3.11 only; "
-    "on a later Python, write the learner with PyG."
+    "needs DGL, which is not installed. Run `make dgl` in gnnboost's folder, "
+    "or write the learner with PyG."
 )
 _EDGE_WIDTH = "edge_dim"
 _INPUTS = ("in_channels", "in_feats", "in_dim", "input_dim", "num_features")
@@ -96,6 +96,13 @@ def _size_names(learner: type[nn.Module]) -> tuple[str, str]:
     return inputs, next((name for name in _OUTPUTS if name in others), others[0])
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Annotations are left as text, since they may name types that only a type checker imports."""
+    from annotationlib import Format
+
+    return inspect.signature(function, annotation_format=Format.STRING).parameters
+
+
 def _parameters(learner: type[nn.Module]) -> dict[str, inspect.Parameter]:
-    parameters = inspect.signature(learner).parameters.items()
+    parameters = parameters_of(learner).items()
     return {n: p for n, p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}

@@ -2,7 +2,6 @@
 
 import copy
 import importlib.util
-import inspect
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from ..data import InputError
 from .blueprint import Blueprint
-from .classes import NO_DGL, constructed, import_learner
+from .classes import NO_DGL, constructed, import_learner, parameters_of
 from .graph import Graph, GraphModule
 from .links import Links
 from .ops.sparse import SparseMatrix
@@ -42,14 +41,14 @@ def usable_device(architecture: str, device: torch.device) -> torch.device:
 
 
 def _takes_data(learner: type[nn.Module]) -> bool:
-    _, *parameters = inspect.signature(learner.forward).parameters.values()
+    _, *parameters = parameters_of(learner.forward).values()
     needed = [p for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
     others = {"edge_index", "x", "feat", "features", "h"} & {each.name for each in parameters}
     return len(needed) == 1 and needed[0].kind is not needed[0].VAR_POSITIONAL and not others
 
 
 def _takes_dgl(learner: type[nn.Module]) -> bool:
-    if _takes_data(learner) or "edge_index" in inspect.signature(learner.forward).parameters:
+    if _takes_data(learner) or "edge_index" in parameters_of(learner.forward):
         return False
     if importlib.util.find_spec("dgl") is None:
         raise InputError(f"The learner {learner.__name__} takes no edge_index, so {NO_DGL}")
@@ -100,7 +99,7 @@ class UsersModule(GraphModule):
         super().__init__()
         self.module = constructed(learner, blueprint, settings)
         self.blueprint = blueprint
-        self._takes = inspect.signature(learner.forward).parameters
+        self._takes = parameters_of(learner.forward)
         self._dgl, self._caches = _takes_dgl(learner), _Caches(self.module)
         self._data = _takes_data(learner)
         self.takes_edge_features = self._dgl or self._data or "edge_attr" in self._takes

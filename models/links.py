@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -11,9 +11,9 @@ from torch import Tensor
 from ..data.edge_encoding import EdgeInputs
 from .ops.sparse import Pattern, SparseMatrix, to_tensor
 
-Weighting: TypeAlias = Callable[["Links"], Tensor]  # gives each entry's value
+type Weighting = Callable[["Links"], Tensor]  # gives each entry's value
 # Gives a row of results for each row of the pattern, which is the top of those links' own.
-RowWise: TypeAlias = Callable[["Links", Pattern], Tensor]
+type RowWise = Callable[["Links", Pattern], Tensor]
 
 
 class Way(Protocol):

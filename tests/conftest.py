@@ -26,7 +26,7 @@ def shared():
 
 @pytest.fixture
 def dgl():
-    return pytest.importorskip("dgl", reason="DGL exists for Python 3.11 only")
+    return pytest.importorskip("dgl", reason="`make dgl` installs DGL")
 
 
 @pytest.fixture

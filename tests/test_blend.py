@@ -106,13 +106,7 @@ def test_test_labels_change_no_trial_no_weight_and_no_test_prediction(tmp_path, 
     flipped = dataset.labels.values.copy()
     flipped[dataset.split.test] ^= 1
     versions = {"a": dataset, "b": replace(dataset, labels=replace(dataset.labels, values=flipped))}
-    options = {
-        "trials": 8,
-        "seeds": int(refit),
-        "control_trials": 2,
-        "refit": refit,
-        "tree_count": 20,
-    }
+    options = {"trials": 8, "seeds": int(refit), "control_trials": 2, "refit": refit}
     first, second = (
         inline_search(d, tmp_path / n, **QUICKER, **options) for n, d in versions.items()
     )

@@ -23,7 +23,7 @@ from gnnboost.models.ops.sparse import SparseMatrix, to_tensor
 
 
 def by_dgl(name, ours, plan, edges, x):
-    dgl = pytest.importorskip("dgl", reason="DGL exists for Python 3.11 only")
+    dgl = pytest.importorskip("dgl", reason="`make dgl` installs DGL")
     shown = edges.with_loops if name in ("gcn", "gat") else edges
     graph = dgl.graph((shown.neighbours, shown.rows), num_nodes=edges.nodes)
     graph.set_batch_num_nodes(torch.tensor(edges.sizes, dtype=graph.idtype))

@@ -168,3 +168,18 @@ def test_a_class_that_cannot_be_imported_and_takes_data_is_searched_on_ray(tmp_p
     result = search(toy("graphs"), tmp_path, trials=2, seeds=0, report=False, **settings)
     assert result.best["architecture"].endswith("<locals>.Net")
     assert result.test > 0.9
+
+
+class Annotated(torch.nn.Linear):
+    """Its annotations name types that only a type checker has imported."""
+
+    def __init__(self, inputs: Size, outputs: Size):  # noqa: F821
+        super().__init__(inputs, outputs)
+
+    def forward(self, x: Features, edge_index: Adj):  # noqa: F821
+        return super().forward(x)
+
+
+def test_a_learners_annotations_are_not_evaluated():
+    model = Ensemble(**SMALL, architecture=Annotated, rounds=1).fit(toy("nodes"))
+    assert model.outputs(toy("nodes")).shape == (toy("nodes").items, 2)

@@ -1,12 +1,12 @@
 """The axes of an experiment, and the cells that are left once they are narrowed."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from ..data.errors import InputError, listing, suggestion, validated
 
-_Axis: TypeAlias = Annotated[dict[str, dict[str, Any] | None], Field(min_length=1)]
+type _Axis = Annotated[dict[str, dict[str, Any] | None], Field(min_length=1)]
 
 
 class Cells(BaseModel):

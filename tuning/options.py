@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -22,9 +22,9 @@ _DURATION = re.compile(r"(\d*\.?\d+)\s*([smhd]?)")
 
 USUAL_SEEDS = 10
 
-Sampler: TypeAlias = Literal["frugal", "tpe", "random", "qmc", "gp", "nsga2"]
-Pruner: TypeAlias = Literal["median", "halving", "hyperband", "none"]
-Objective: TypeAlias = Literal["score", "score-and-cost"]
+type Sampler = Literal["frugal", "tpe", "random", "qmc", "gp", "nsga2"]
+type Pruner = Literal["median", "halving", "hyperband", "none"]
+type Objective = Literal["score", "score-and-cost"]
 
 
 class RunOptions(BaseModel):
@@ -95,11 +95,8 @@ class SearchOptions(RayOptions):
         return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION.findall(value.lower()))
 
 
-Options = TypeVar("Options", bound=RunOptions)
-
-
 @dataclass(frozen=True)
-class Request(Generic[Options]):
+class Request[Options: RunOptions]:
     """One flat set of names, sorted into the three kinds."""
 
     options: Options

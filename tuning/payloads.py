@@ -1,7 +1,7 @@
 """The JSON that a served model takes: its tables, as lists of records."""
 
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..data.errors import listing
 from ..data.features import compact
 from ..data.options import Column
 
-Records: TypeAlias = list[dict[str, Any]]
+type Records = list[dict[str, Any]]
 
 _VECTOR = "x"  # the field for the numbers that have no names, such as words or a PyG model's
 _NUMBERED = "x#{:07}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 
 @dataclass(frozen=True)
@@ -26,4 +25,4 @@ class Progress:
     note: str | None = None
 
 
-Listener: TypeAlias = Callable[[Progress], None]
+type Listener = Callable[[Progress], None]

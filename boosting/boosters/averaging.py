@@ -26,9 +26,9 @@ class Independent(Booster):
             return self.votes / self.weight
         mean = self.votes / self.weight
         mean.clip(_LEAST_PROBABILITY, 1 - max(_LEAST_PROBABILITY, np.finfo(mean.dtype).eps), mean)
-        return np.asarray(
-            np.log(mean if self.task == "classification" else mean / (1 - mean), mean)
-        )
+        odds = mean if self.task == "classification" else mean / (1 - mean)
+        logs: Array = np.log(odds, mean)
+        return logs
 
 
 class Bagging(Independent):

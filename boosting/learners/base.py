@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, TypeAlias, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -16,11 +16,11 @@ from ...data.groups import deal
 from ..objective import Targets
 from ..saving import Description
 from .network_settings import is_large
-from .shelf import Derived, Shelf
+from .shelf import Shelf
 
 FOLDS = 5
 # Gives the share of the learner's time that one more epoch would have used. At 1 it should stop.
-Tick: TypeAlias = Callable[[], float]
+type Tick = Callable[[], float]
 
 
 class Prepared:
@@ -40,12 +40,12 @@ class Prepared:
             self._scope = dataset.fingerprint, dataset.split.fingerprint
         self._derived: dict[str, Any] = {}
 
-    def once(self, key: str, make: Callable[[], Derived]) -> Derived:
+    def once[Derived](self, key: str, make: Callable[[], Derived]) -> Derived:
         if key not in self._derived:
             self._derived[key] = make()
         return cast(Derived, self._derived[key])
 
-    def shared(
+    def shared[Derived](
         self, key: str, needs: Callable[[], Hashable], make: Callable[[], Derived]
     ) -> Derived:
         """As `once`, and from the shelf if another ensemble has made it with the same `needs`."""

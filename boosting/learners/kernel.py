@@ -144,7 +144,7 @@ def _ridge(
         parts = [sums(fold[pattern[fold]]) for fold in folds]
         total = sum(parts, sums(np.delete(np.arange(len(wanted)), np.concatenate(folds))))
         total.diagonal().add_(1)
-        solution[:, columns] = _solved(total)
+        solution[:, columns.tolist()] = _solved(total)
         for fold, own in zip(folds, parts, strict=True):
             fitted = features[fold].double() @ _solved(total - own)
             held_out[np.ix_(fold, columns)] = fitted.numpy()

@@ -1,15 +1,13 @@
 """Keeps prepared inputs and loaders from one ensemble to the next, within a budget of memory."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from pydantic import BaseModel
 from torch import Tensor
 
 from ...data import Dataset
-
-Derived = TypeVar("Derived")
 
 
 class Shelf:
@@ -19,7 +17,7 @@ class Shelf:
         self.most_bytes = most_bytes
         self._kept: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
+    def get[Derived](self, key: Hashable, make: Callable[[], Derived]) -> Derived:
         self._kept[key] = self._kept.pop(key) if key in self._kept else make()
         return cast(Derived, self._kept[key])
 

@@ -90,7 +90,7 @@ def _idx(path: Path) -> Array:
     if content[:3] != b"\0\0\x08":
         raise InputError(f"{path.name}: not an IDX file of bytes.")
     shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape.tolist())
 
 
 def _lattice(height: int, width: int) -> Array:
@@ -112,7 +112,9 @@ def _superpixels(image: Array) -> Array:
     places = np.indices(image.shape[:2]).reshape(2, -1) / max(image.shape[:2])
     columns = [*image.reshape(len(segments), -1).T, *places]
     sums = np.stack([np.bincount(segments, column) for column in columns], axis=1)
-    return np.asarray(sums / np.bincount(segments)[:, None], np.float32)
+    sizes = np.bincount(segments)[:, None]
+    means: Array = sums / sizes
+    return means.astype(np.float32)
 
 
 def _nearest(centres: Array) -> Array:

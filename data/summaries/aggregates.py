@@ -35,7 +35,8 @@ def row_extremes(members: Matrix, columns: Array) -> list[Array]:
     step = max(_GATHERED_VALUES // max(members.nnz, 1), 1)
     for first in range(0, columns.shape[1] if len(filled) else 0, step):
         some = slice(first, first + step)
-        gathered = np.ascontiguousarray(columns[:, some].T).take(members.indices, axis=1)
+        block = columns[:, some].T
+        gathered = np.ascontiguousarray(block).take(members.indices, axis=1)
         least[some, filled] = np.minimum.reduceat(gathered, starts, axis=1)
         most[some, filled] = np.maximum.reduceat(gathered, starts, axis=1)
     return [least.T, most.T]

@@ -66,7 +66,8 @@ def _parts(dataset: Dataset, values: Array) -> Array:
     train, groups = dataset.split.train, dataset.groups
     if groups is not None:
         return mixed(groups[train]) % _PARTS
-    return np.argsort(np.lexsort([mixed(train), *values.T])) % _PARTS
+    parts: Array = np.argsort(np.lexsort([mixed(train), *values.T])) % _PARTS
+    return parts
 
 
 def _walked(ways: list[Matrix], seeds: Array, width: int, rows: Array | None = None) -> Array:

@@ -26,7 +26,9 @@ class Occurrences:
         hashes, codes = np.unique(self.hashes, return_inverse=True)
         holders = np.diff(_counted(codes, self.graphs, None).indptr)
         ranked = np.argsort(-holders, kind="stable")[:most]
-        return np.sort(hashes[ranked[holders[ranked] >= _FEWEST_GRAPHS]])
+        common = ranked[holders[ranked] >= _FEWEST_GRAPHS]
+        kept: Array = np.sort(hashes[common])
+        return kept
 
     def counts(self, patterns: Array, graphs: int) -> Array:
         """A row for each graph, and a column for each of the sorted `patterns`."""

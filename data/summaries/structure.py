@@ -17,7 +17,8 @@ def structure_columns(edges: Edges, ways: list[Matrix], *, triangles: bool) -> A
     columns += [np.log(_pagerank(way)) for way in ways]
     if triangles:
         counts, degrees = count_triangles(edges), edges.degrees.astype(np.float64)
-        columns += [np.log1p(counts), 2 * counts / np.maximum(degrees * (degrees - 1), 1)]
+        pairs = np.maximum(degrees * (degrees - 1), 1)
+        columns += [np.log1p(counts), 2 * counts / pairs]
     leaves = row_means(ways[0], (edges.degrees == 1)[:, None].astype(np.float32))
     return np.column_stack([*columns, leaves]).astype(np.float32)
 

@@ -1,7 +1,6 @@
 """Computes a dataset's summaries, once."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from .structure import structure_columns
 
 _MOST_PATTERNS, _MOST_EDGE_COLUMNS = 2048, 128
 _MOST_GATHERED = 5e8  # values that are fetched along edges, for each statistic
-_Blocks: TypeAlias = dict[str, list[Array]]
+type _Blocks = dict[str, list[Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +126,8 @@ def _sizes(edges: Edges) -> Array:
 
     firsts = np.unique(connected_components(edges.matrix())[1], return_index=True)[1]
     parts = np.bincount(edges.graph_of_node[firsts])
-    return np.log1p([edges.sizes, np.diff(edges.offsets[edges.graph_offsets]), parts]).T
+    logs: Array = np.log1p([edges.sizes, np.diff(edges.offsets[edges.graph_offsets]), parts])
+    return logs.T
 
 
 def _pattern_counts(found: Occurrences, recipe: Recipe, graphs: int, *, choosing: bool) -> Array:

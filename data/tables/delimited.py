@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from ..options import DataOptions
 from ..spelling import plain
 from .table import END_NAMES, GRAPH_NAMES, ID_NAMES, LABEL_NAMES, SMILES_NAMES, Table, as_mask
 
-Record: TypeAlias = tuple[int, list[str]]  # a row's cells, after the line on which it ends
+type Record = tuple[int, list[str]]  # a row's cells, after the line on which it ends
 
 _SEPARATORS = "\t;|,"  # the comma is last because it also occurs in numbers and prose
 _SAMPLED_ROWS, _MOST_TITLE_ROWS = 50, 10

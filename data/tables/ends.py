@@ -79,7 +79,9 @@ class Ends:
         )
         edges.refuse_any(inside >= self.rows, join.source, "and its other end are in no graph")
         for end in (self.sources, self.targets):
-            graphs[end[end >= self.rows]] = graphs[inside[end >= self.rows]]
+            outside = end >= self.rows
+            added, anchors = end[outside], inside[outside]
+            graphs[added] = graphs[anchors]
         edges.refuse_any(
             graphs[self.sources] != graphs[self.targets], join.target, "is in another graph"
         )

@@ -4,7 +4,7 @@ A cell that only one mark can read is read with that. One such as `1.234` needs 
 """
 
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..options import Column, DataOptions
 from .table import Cells, Table, as_array, as_mask, matching
 
-Mark: TypeAlias = Literal[".", ","]
+type Mark = Literal[".", ","]
 
 GAP_MARKS = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "?", "-", "\u2013", ".")
 _OTHER: dict[Mark, Mark] = {".": ",", ",": "."}

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
-from typing import TypeVar
 
 import pyarrow.compute as pc
 
@@ -16,8 +15,6 @@ from .files import read_tables
 from .formats import SURE_TABLES, is_table, suffix_of
 from .joining import find_join
 from .table import SMILES_NAMES, Table
-
-Key = TypeVar("Key")
 
 # In order of precedence, so that graph_edges.csv and graph_nodes.csv are not graph tables.
 _ROLE_WORDS = {
@@ -90,7 +87,7 @@ def _readable(file: Path, options: DataOptions, among: int) -> list[Table]:
     ]
 
 
-def _by_name(names: dict[Key, str], taken: Collection[str]) -> dict[str, Key]:
+def _by_name[Key](names: dict[Key, str], taken: Collection[str]) -> dict[str, Key]:
     """The roles that a name settles. A name that is the role's own word beats one that holds it."""
     roles: dict[str, Key] = {}
     for role, words in _ROLE_WORDS.items():

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from ..errors import InputError, suggestion
 from ..options import DataOptions
 from ..spelling import find_spellings, plain
 
-Cells: TypeAlias = Any  # an Arrow array
+type Cells = Any  # an Arrow array
 
 ID_NAMES = ("id", "node_id", "nodeid", "node")
 GRAPH_NAMES = ("graph", "graph_id", "graphid")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +24,7 @@ class RowBlocks:
     blocks: Callable[[], Iterator[Tensor | SparseMatrix]]
 
 
-NodeInputs: TypeAlias = Tensor | SparseMatrix | RowBlocks
+type NodeInputs = Tensor | SparseMatrix | RowBlocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Embedded:
         return 2 * cost < self.weight.shape[1] and 2 * len(self.weight) < rows
 
 
-States: TypeAlias = NodeInputs | Embedded
+type States = NodeInputs | Embedded
 
 
 def top_rows(h: States, rows: int) -> States:

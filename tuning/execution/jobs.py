@@ -5,7 +5,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ...data.arrays import Array
 from ...store.records import TEST_WITHOUT_EDGES
 from ..sweep import scores_without_edges
 
-Clock: TypeAlias = Callable[[], float]  # seconds since the epoch
+type Clock = Callable[[], float]  # seconds since the epoch
 
 
 class OutOfTimeError(Exception):

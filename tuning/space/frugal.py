@@ -1,7 +1,7 @@
 """The default sampler. It asks what each trial added to the blend, and at what cost."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +15,7 @@ from . import moves
 from .space import Space
 from .surrogate import Point, Surrogate, Tried, worths
 
-History: TypeAlias = Callable[[], Sequence[Tried]]  # gives the trials that have ended
+type History = Callable[[], Sequence[Tried]]  # gives the trials that have ended
 
 _FEWEST_TRIED, _MOST_TRIED = 4, 120
 _NEAR, _ANYWHERE = 48, 16  # candidates for each trial

@@ -4,12 +4,12 @@ Cheap members come early, and so do those that add most to the blend of the earl
 `benchmarks/accuracy/portfolio.py` measures that.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from ...boosting import Settings
 from .traits import Traits
 
-Point: TypeAlias = dict[str, Any]
+type Point = dict[str, Any]
 
 _TREES: Point = {"architecture": "trees"}
 _KERNEL: Point = {"architecture": "kernel"}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from statistics import fmean
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from optuna.distributions import CategoricalDistribution
@@ -15,7 +15,7 @@ from ...data.arrays import Array
 from . import moves
 from .space import Space
 
-Point: TypeAlias = Mapping[str, Any]
+type Point = Mapping[str, Any]
 
 # Time grows roughly as these powers of the settings. Measured times correct the estimate.
 _COST_POWERS = {
@@ -47,7 +47,8 @@ class Tried:
 def worths(tried: Sequence[Tried]) -> Array:
     """A trial is worth more for its own score, and for what it adds to the blend."""
     scores, gains = np.array([(each.score, each.gain) for each in tried]).T
-    return (1 - _BLEND_SHARE) * _ranks(scores) + _BLEND_SHARE * _ranks(gains)
+    worth: Array = (1 - _BLEND_SHARE) * _ranks(scores) + _BLEND_SHARE * _ranks(gains)
+    return worth
 
 
 def _ranks(values: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .flow import FINAL
 from .recording import RecordedTask
 from .trial import Search
 
-Scores: TypeAlias = dict[str, float]
+type Scores = dict[str, float]
 
 
 def scores_of(fit: Fit, dataset: Dataset) -> Scores:
