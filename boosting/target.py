@@ -71,7 +71,7 @@ class Target(BaseModel):
 
 def _margin(errors: Array) -> float:
     """Split conformal prediction: a new error is as likely to take any rank among these."""
-    ranked = np.append(0.0, np.sort(errors[~np.isnan(errors)]))
+    ranked = np.append([0.0], np.sort(errors[~np.isnan(errors)]))
     return float(ranked[min(math.ceil(COVERAGE * len(ranked)), len(ranked) - 1)])
 
 

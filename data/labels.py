@@ -81,7 +81,7 @@ class Labels:
         found = find_spellings(map(str, self.names), [str(name) for name in names])
         others = [name for name, place in zip(self.names, found, strict=True) if place < 0]
         found[found < 0] = len(names) + np.arange(len(others))
-        values = np.append(found, -1).astype(self.values.dtype)[self.values]
+        values = np.append(found, [-1]).astype(self.values.dtype)[self.values]
         return Labels(self.task, values, (*names, *others), self.positive, len(others))
 
     def with_positive(self, chosen: str | None, train: Array) -> "Labels":

@@ -39,7 +39,7 @@ def _roc_auc(truth: Array, outputs: Array) -> float:
     if truth.min() == truth.max():
         return float("nan")
     _, hits, false = hits_by_threshold(truth, outputs)
-    return float(np.trapezoid(np.append(0, hits), np.append(0, false)) / (hits[-1] * false[-1]))
+    return float(np.trapezoid(np.append([0], hits), np.append([0], false)) / (hits[-1] * false[-1]))
 
 
 def _average_precision(truth: Array, outputs: Array) -> float:

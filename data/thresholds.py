@@ -24,7 +24,7 @@ def best_threshold(truth: Array, outputs: Array, *, both_classes: bool = False) 
     if both_classes:
         scores += (negatives - false) / (len(truth) - hits - false + negatives)
     best = int(scores.argmax())
-    return float(np.append(levels, 0.0)[best : best + 2].mean())
+    return float(np.append(levels, [0.0])[best : best + 2].mean())
 
 
 def answers(outputs: Array, thresholds: list[float], positive: int | None) -> Array:

@@ -106,7 +106,7 @@ def test_best_factors_are_those_of_least_squares_and_logistic_regression():
     found = best_factors(list(parts), numbers, "regression")
     assert found == pytest.approx(nnls(parts[..., 0].T, numbers[:, 0])[0], abs=1e-4)
     labels, kept = (numbers > 0).astype(float), parts[:2]
-    oracle = LogisticRegression(C=1e9, fit_intercept=False).fit(kept[..., 0].T, labels[:, 0])
+    oracle = LogisticRegression(alpha=1e-9, fit_intercept=False).fit(kept[..., 0].T, labels[:, 0])
     assert best_factors(list(kept), labels, "multitask") == pytest.approx(oracle.coef_[0], abs=0.01)
     found = best_factors(list(kept * [0, 1]), labels[:, 0].astype(int), "classification")
     assert found == pytest.approx(oracle.coef_[0], abs=0.01)

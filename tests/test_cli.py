@@ -151,7 +151,7 @@ def test_a_new_process_predicts_the_same_without_ray_and_so_does_mlflow(cli, tmp
         f"from gnnboost.cli import main; sys.exit(main({arguments}))"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    written = pd.read_csv(tmp_path / "p.csv", keep_default_na=False, float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "p.csv", keep_default_na=False)
     assert list(written) == ["id", "prediction", "probability_blue", "probability_red", "name"]
     assert written.id.tolist() == nodes.id.tolist()
     np.testing.assert_array_equal(written.iloc[:, 2:4], expected)

@@ -56,7 +56,7 @@ def read_dates(
     times = pd.to_datetime(
         pd.Series(cells, dtype=object), format="mixed", utc=True, errors="coerce"
     )
-    days = np.append(_days(pa.array(times)), np.nan)[rows]
+    days = np.append(_days(pa.array(times)), [np.nan])[rows]
     table.reject_any(np.isnan(days) & as_mask(text.is_valid()), name, "is not a date")
     return days, known or found.model_copy(update={"date_order": order})
 

@@ -47,10 +47,10 @@ class FeatureColumns:
                 raise InputError(f"{table.name}: the node table has a column '{name}' too.")
             values = self._read(table, name, stored[name] if options.predicting else None)
             if isinstance(values, Categories):
-                codes = values.codes if rows is None else np.append(values.codes, -1)[rows]
+                codes = values.codes if rows is None else np.append(values.codes, [-1])[rows]
                 self._categorical.append(Categories(name, codes.astype(np.int32), values.values))
             elif values is not None:
-                values = values if rows is None else np.append(values, np.nan)[rows]
+                values = values if rows is None else np.append(values, [np.nan])[rows]
                 self._numeric[name] = values.astype(np.float32)
 
     def features(self, count: int, tables: Sequence[Table]) -> Features:

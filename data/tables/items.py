@@ -52,9 +52,9 @@ class SplitColumns:
         options, splits, notes = dataset.options, dataset.splits, dataset.notes
         groups = [] if dataset.groups is None else [dataset.groups]
         if self.group:
-            groups.append(np.append(as_codes(table.text(self.group), loosely)[0], -1)[rows])
+            groups.append(np.append(as_codes(table.text(self.group), loosely)[0], [-1])[rows])
         if self.time:
-            times = np.append(_times(table, self.time, options), np.nan)[rows]
+            times = np.append(_times(table, self.time, options), [np.nan])[rows]
             splits = (by_time(times, dataset.labels, DEFAULT_SHARES[dataset.level]),)
             if undated := (np.isnan(times) & dataset.labels.known).sum():
                 notes += (f"labelled items without a {self.time}, in no part: {undated:,}",)
@@ -78,7 +78,7 @@ def _parts(table: Table, name: str, rows: Array) -> Split:
     codes, words = as_codes(table.text(name), str.lower)
     parts = np.array([*(_PART_OF_WORD.get(word, -2) for word in words), -1])[codes]
     table.refuse_any(parts == -2, name, "is not train, validation, test or empty")
-    return Split.of(*(np.append(parts, -1)[rows] == part for part in range(3)))
+    return Split.of(*(np.append(parts, [-1])[rows] == part for part in range(3)))
 
 
 def _times(table: Table, name: str, options: DataOptions) -> Array:

@@ -175,7 +175,7 @@ def respelled_positions(text: Cells, within: Cells) -> Array:
     found = positions(text, within)
     if len(others := pc.unique(text.filter(found < 0)).drop_null()):
         respelled = find_spellings(others.to_pylist(), pc.fill_null(within, "").to_pylist())
-        found[found < 0] = np.append(respelled, -1)[positions(text.filter(found < 0), others)]
+        found[found < 0] = np.append(respelled, [-1])[positions(text.filter(found < 0), others)]
     return found
 
 
