@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := $(addprefix -p gnnboost.,data models boosting store tuning analysis cli)
 
-.PHONY: install dgl demo test lint types gpu
+.PHONY: install dgl demo test pytest lint types gpu
 
 install: $(VENV)/.installed
 
@@ -23,9 +23,12 @@ $(VENV)/.dgl: $(VENV)/.installed
 demo: install
 	$(BIN)/gnnboost search examples/demo.yaml --out runs/demo
 
+test: lint dgl
+	$(MAKE) --jobs 2 types pytest
+
 # Three workers keep two cores busy, since the tests that start servers spend time waiting.
-test: lint types dgl
-	$(BIN)/pytest -m "not slow" --numprocesses 3 --dist worksteal
+pytest: dgl
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

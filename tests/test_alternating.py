@@ -17,7 +17,7 @@ from gnnboost.boosting.learners.trees import TreeLearner
 from gnnboost.data import Features, InputError, Labels, load
 
 QUICK = {"booster": "alternating", "architecture": "gcn", "epochs": 8, "width": 8}
-QUICK |= {"tree_rate": 0.3, "kernel_steps": 3}
+QUICK |= {"tree_rate": 0.3, "tree_count": 40, "kernel_steps": 3}
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -171,6 +171,7 @@ def test_a_sweep_starts_at_the_test_score_and_refuses_another_split(cli, tmp_pat
     assert "another split" in cli("sweep", tmp_path, *data, "--split-seed", 1)[2]
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -155,7 +155,7 @@ def test_two_nodes_without_a_shared_disk_and_the_loss_of_one(nodes, tmp_path):
     shutil.copy(ROOT / "examples" / "pyg_learner.py", tmp_path)
     nodes.start("--num-cpus=1")
     worker = nodes.start("--num-cpus=1", hiding=tmp_path)
-    driver = nodes.search(tmp_path, "architecture=pyg_learner:TagNet", "epochs=25", "--trials", 24)
+    driver = nodes.search(tmp_path, "architecture=pyg_learner:TagNet", "rounds=1", "--trials", 24)
     query = "(SELECT DISTINCT value FROM tags WHERE key = 'ray.node')"
     wait_until(lambda: count(tmp_path / "out/mlflow.db", query) == 2 or driver.poll() is not None)
     assert driver.poll() is None, (tmp_path / "errors").read_text()
@@ -165,6 +165,7 @@ def test_two_nodes_without_a_shared_disk_and_the_loss_of_one(nodes, tmp_path):
     assert (tmp_path / "out/model/weights.safetensors").exists()
 
 
+@pytest.mark.slow
 def test_a_gpu_that_is_still_to_start_is_waited_for_and_runs_four_trials_at_once(nodes, tmp_path):
     # Each trial waits until four workers are inside one, so fewer at once could not finish.
     (tmp_path / "arrived").mkdir()
@@ -192,6 +193,7 @@ def test_a_gpu_that_is_still_to_start_is_waited_for_and_runs_four_trials_at_once
     assert_whole(tmp_path / "out", 6)
 
 
+@pytest.mark.slow
 def test_trees_wait_for_no_gpu_and_a_worker_is_replaced_after_a_cuda_error(nodes, tmp_path):
     (tmp_path / "spoiling.py").write_text(
         "import pathlib, torch\n"

@@ -81,7 +81,7 @@ def test_explain_puts_amounts_first_and_noise_near_zero(cli, tmp_path, architect
     nodes, edges = accounts()
     folder = write_tables(tmp_path / "bank", nodes, edges)
     how = {"label": "fraud", "ignore": "size", "architecture": architecture, "rounds": 1}
-    train(folder, tmp_path / "out", **how, report=True)
+    train(folder, tmp_path / "out", **how, tree_count=60, report=True)
     rows = json.loads(cli("explain", tmp_path / "out", "--data", folder, "--json")[1])["columns"]
     assert (rows[0]["column"], rows[0]["of"]) == ("amount", "edges")
     assert next(row["share"] for row in rows if row["column"] == "noise") < 0.1

@@ -38,7 +38,7 @@ def assert_starts_lie_in_the_space(dataset):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_start_is_a_whole_point_that_trains(task):
     for settings in assert_starts_lie_in_the_space(toy(task)):
-        (stage,) = Ensemble(settings, rounds=1, epochs=2).staged_fit(toy(task))
+        (stage,) = Ensemble(settings, rounds=1, epochs=2, tree_count=5).staged_fit(toy(task))
         assert np.isfinite(stage.validation)
 
 

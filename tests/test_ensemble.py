@@ -38,7 +38,7 @@ def test_every_architecture_learns_every_task(architecture, task):
 @pytest.mark.parametrize("booster", BOOSTERS)
 def test_every_booster_learns_the_tasks_it_serves_and_refuses_the_rest(booster, task):
     if booster in serving(toy(task).labels.task):
-        assert_learns(task, booster=booster, rounds=4)
+        assert_learns(task, booster=booster, rounds=4, tree_count=40, kernel_steps=3)
     else:
         with pytest.raises(InputError, match="use bagging, independent, gradient"):
             Ensemble(booster=booster).fit(toy(task))

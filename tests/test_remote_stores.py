@@ -69,6 +69,7 @@ def start_mlflow(tmp_path_factory):
         end(server)
 
 
+@pytest.mark.slow
 def test_remote_stores_an_outage_and_no_password_anywhere(postgres, start_mlflow, tmp_path):
     server, port = start_mlflow()
     out, tracking = tmp_path / "out", f"http://me:{PASSWORD}@127.0.0.1:{port}"

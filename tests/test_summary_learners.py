@@ -22,6 +22,7 @@ from gnnboost.data.summaries import summaries_of
 
 KINDS = ("trees", "kernel")
 QUICK = {"booster": "independent", "rounds": 1, "tree_rate": 0.3, "kernel_steps": 5}
+QUICK |= {"tree_count": 40}
 
 
 def fitted(kind, dataset, **more):
