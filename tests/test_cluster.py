@@ -149,6 +149,7 @@ def can_hide_files():
 
 
 @pytest.mark.skipif(not can_hide_files(), reason="hiding files needs a mount namespace")
+@pytest.mark.slow
 def test_two_nodes_without_a_shared_disk_and_the_loss_of_one(nodes, tmp_path):
     from test_faults import count
 

@@ -124,6 +124,7 @@ def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number)
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
 
 
+@pytest.mark.slow
 def test_a_trial_that_kills_its_worker_is_retried_twice_and_then_fails_alone(tmp_path):
     (tmp_path / "fatal.py").write_text(
         "import os, torch\n"

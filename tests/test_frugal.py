@@ -104,6 +104,7 @@ def test_a_gain_is_the_fall_in_log_loss_from_joining_the_others():
     assert blender.gains(errors, np.array([0.75, 0.25, 0])) == pytest.approx(falls, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_search_repeats_and_goes_on_without_its_kept_models(tmp_path):
     networks = QUICK | {"architecture": ["gcn", "cheb"], "start": [], "trials": 7}
     for name in "ab":
