@@ -210,8 +210,9 @@ def test_trees_wait_for_no_gpu_and_a_worker_is_replaced_after_a_cuda_error(nodes
     )
     nodes.start("--num-cpus=1")
     nodes.start("--num-cpus=1", "--num-gpus=1")
-    kinds = ["trees", "trees", *["spoiling:Net"] * 3]
-    starts = json.dumps([{"architecture": kind, "dropout": n / 10} for n, kind in enumerate(kinds)])
+    forests = [{"architecture": "trees", "tree_leaves": n} for n in (8, 16)]
+    networks = [{"architecture": "spoiling:Net", "dropout": n} for n in (0.2, 0.3, 0.4)]
+    starts = json.dumps(forests + networks)
     settings = "architecture=[trees,spoiling:Net]", "rounds=1", f"start={starts}"
     driver = nodes.search(tmp_path, *settings, "--trials", 5)
     assert driver.wait(180) == 0, (tmp_path / "errors").read_text()
