@@ -27,7 +27,9 @@ test: lint dgl
 	$(MAKE) --jobs 2 types pytest
 
 # Three workers keep two cores busy, since the tests that start servers spend time waiting.
+# Collecting first compiles the imported modules once, and not in each of them.
 pytest: dgl
+	$(BIN)/pytest --collect-only -qqq
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 3 --dist worksteal
 
 lint: install

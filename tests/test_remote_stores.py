@@ -108,6 +108,7 @@ def test_redaction(address):
     assert "host/db" in redacted(address)
 
 
+@pytest.mark.slow
 def test_both_uis_serve_a_study_on_loopback_and_link_to_each_other(tmp_path, monkeypatch):
     shutil.unpack_archive(ROOT / "tests/formats/1.tar.xz", tmp_path, filter="data")
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

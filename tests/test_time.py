@@ -151,6 +151,7 @@ def test_on_ray_a_worker_that_never_looks_at_the_clock_is_abandoned(tmp_path):
     assert_whole(tmp_path, 1)
 
 
+@pytest.mark.slow
 def test_on_ray_a_worker_that_waits_between_stages_is_not_started_again(tmp_path):
     folder = tmp_path / "workers"
     folder.mkdir()

@@ -149,6 +149,7 @@ def test_pygs_own_models_work_under_their_own_argument_names(name, tmp_path):
     assert (Ensemble.load(tmp_path).outputs(toy("nodes")) == model.outputs(toy("nodes"))).all()
 
 
+@pytest.mark.slow
 def test_a_class_that_cannot_be_imported_and_takes_data_is_searched_on_ray(tmp_path):
     from torch_geometric.nn import GraphConv, global_mean_pool
 
