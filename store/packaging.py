@@ -76,7 +76,7 @@ def _installed_requirements() -> list[str]:
         name, marker = re.split(r"[^\w.-]", requirement)[0], requirement.partition(";")[2]
         with suppress(metadata.PackageNotFoundError):
             version = metadata.version(name).partition("+")[0]  # such as +cpu, which PyPI lacks
-            pins += [f"{name}=={version}{';' * bool(marker)}{marker}"] * ("extra" not in marker)
+            pins += [f"{name}=={version}"] * ("extra" not in marker)
     return pins
 
 
