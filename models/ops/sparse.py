@@ -114,7 +114,7 @@ class Pattern:
         if not values.is_cpu or self.entries <= _LONG_ROW * self.height:
             return self.multiply(values, values.new_ones(self.width, 1)).squeeze(1)
         sums, filled = values.new_zeros(self.height), self.counts.numpy() > 0
-        starts = self.offsets[:-1].numpy()[filled]
+        starts = self.offsets.numpy()[:-1][filled]
         sums.numpy()[filled] = np.add.reduceat(values.numpy(), starts)
         return sums
 
