@@ -28,8 +28,8 @@ SMILES = [
     for rest in ("O", "c1ccccc1", "C1CC1", "c1ccncc1", "C1CCOC1", "C1CCCCC1", "c1ccsc1", "N1CCC1")
 ]
 QUICK = {"rounds": {"low": 1, "high": 3}, "width": 8, "epochs": 5}
-QUICKER = QUICK | {"tree_count": 20, "kernel_steps": 2, "kernel_landmarks": 100}
-QUICK_FLAGS = ["--data", "demo", "--set", *(f"{n}={json.dumps(v)}" for n, v in QUICKER.items())]
+QUICK |= {"tree_count": 20, "kernel_steps": 2, "kernel_landmarks": 100}
+QUICK_FLAGS = ["--data", "demo", "--set", *(f"{n}={json.dumps(v)}" for n, v in QUICK.items())]
 
 
 def random_edges(sizes, chances, seed=0):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import (
-    QUICKER,
+    QUICK,
     TASKS,
     inline_search,
     people,
@@ -68,7 +68,7 @@ def test_the_saved_blend_is_the_weighted_mean_of_its_trials_and_no_more_is_train
     tmp_path, task, fits
 ):
     dataset = given_split(toy(task))
-    result = inline_search(dataset, tmp_path, **QUICKER, trials=4, blend=3)
+    result = inline_search(dataset, tmp_path, **QUICK, trials=4, blend=3)
     assert (len(fits), result.refitted) == (4, False)
     assert len(result.blend) <= 3
     runs, expected = runs_of(tmp_path, "trial")[1], 0
@@ -84,7 +84,7 @@ def test_the_saved_blend_is_the_weighted_mean_of_its_trials_and_no_more_is_train
 
 
 def test_a_blend_of_one_is_the_best_trial(tmp_path):
-    inline_search(toy("regression"), tmp_path, **QUICKER, trials=4, blend=1, refit=False)
+    inline_search(toy("regression"), tmp_path, **QUICK, trials=4, blend=1, refit=False)
     best, model = study_of(tmp_path).best_trial, Ensemble.load(tmp_path)
     assert (model.members, model.description.settings) == ([], best.user_attrs["settings"])
     assert model.score(toy("regression"), "validation") == pytest.approx(best.value, rel=1e-5)
@@ -92,7 +92,7 @@ def test_a_blend_of_one_is_the_best_trial(tmp_path):
 
 def test_with_folds_the_weights_are_chosen_on_items_that_no_member_trained_on(tmp_path):
     dataset = toy("regression")
-    result = inline_search(dataset, tmp_path, **QUICKER, trials=1, folds=3, refit=False)
+    result = inline_search(dataset, tmp_path, **QUICK, trials=1, folds=3, refit=False)
     trial, blend = (predictions_of(tmp_path, run) for run in runs_of(tmp_path)[1][1:3])
     held_out = [each.query("part == 'validation'").output_0.tolist() for each in (trial, blend)]
     assert held_out[0] == held_out[1]
@@ -108,7 +108,7 @@ def test_test_labels_change_no_trial_no_weight_and_no_test_prediction(tmp_path, 
     versions = {"a": dataset, "b": replace(dataset, labels=replace(dataset.labels, values=flipped))}
     options = {"trials": 8, "seeds": int(refit), "control_trials": 2, "refit": refit}
     first, second = (
-        inline_search(d, tmp_path / n, **QUICKER, **options) for n, d in versions.items()
+        inline_search(d, tmp_path / n, **QUICK, **options) for n, d in versions.items()
     )
     assert (first.best, first.blend) == (second.best, second.blend)
     assert first.test == pytest.approx(1 - second.test)
@@ -140,7 +140,7 @@ def test_an_extension_blends_as_one_launch_would_keeps_few_files_and_mends_lost_
 def test_a_refit_learns_every_label_is_never_scored_on_them_and_can_be_undone(tmp_path, fits):
     import mlflow
 
-    tables, options = people(), {**QUICKER, "trials": 3, "trial_seeds": 2}
+    tables, options = people(), {**QUICK, "trials": 3, "trial_seeds": 2}
     result, dataset = inline_search(tables, tmp_path, **options), load(tables)
     assert result.refitted
     assert "was refitted on all labels" in " ".join(result.verdict)
@@ -208,8 +208,8 @@ def test_a_winner_of_trees_is_set_beside_a_network(tmp_path):
 
 def test_members_are_trained_again_for_a_renamed_column(tmp_path):
     nodes, edges = people()
-    inline_search((nodes, edges), tmp_path, **QUICKER, trials=2)
+    inline_search((nodes, edges), tmp_path, **QUICK, trials=2)
     expected = predict(tmp_path, (nodes, edges))
     renamed = nodes.rename(columns={"height": "stature"}), edges
-    inline_search(renamed, tmp_path, **QUICKER, trials=2)
+    inline_search(renamed, tmp_path, **QUICK, trials=2)
     assert predict(tmp_path, renamed).equals(expected)

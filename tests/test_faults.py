@@ -14,8 +14,8 @@ import psutil
 import pytest
 from samples import (
     GNNBOOST,
+    QUICK,
     QUICK_FLAGS,
-    QUICKER,
     assert_whole,
     gnnboost,
     runs_of,
@@ -110,7 +110,7 @@ def test_a_signal_stops_cleanly_and_a_second_driver_is_refused(tmp_path, number)
     ) as process:
         wait_until(lambda: finished_runs(tmp_path))
         with pytest.raises(InputError, match="already driving"):
-            search("demo", tmp_path, **QUICKER)
+            search("demo", tmp_path, **QUICK)
         family = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, number)  # as a terminal, a container or a batch system does
         assert process.wait(60) == 128 + number

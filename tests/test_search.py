@@ -11,8 +11,8 @@ import sys
 import pytest
 from samples import (
     GNNBOOST,
+    QUICK,
     QUICK_FLAGS,
-    QUICKER,
     assert_whole,
     gnnboost,
     inline_search,
@@ -53,7 +53,7 @@ def test_a_search_from_the_command_line_its_extension_and_its_refusals(tmp_path)
 
     before = study_of(out).trials
     moved = shutil.move(out, tmp_path / "moved")
-    same = {**QUICKER, "booster": "samme-r", "control_trials": 2, "seeds": 2}
+    same = {**QUICK, "booster": "samme-r", "control_trials": 2, "seeds": 2}
     for changes, named in [
         ({"split_seed": 1}, "other split"),
         ({"metric": "balanced-accuracy"}, "other metric"),
@@ -104,7 +104,7 @@ def test_on_ray_tune_sees_real_settings_and_scores_and_the_process_is_left_as_it
 
     grids, fit = [], tune.Tuner.fit
     monkeypatch.setattr(tune.Tuner, "fit", lambda tuner: grids.append(fit(tuner)))
-    before, options = state(), {**QUICKER, "trials": 3, "seeds": 0, "report": False}
+    before, options = state(), {**QUICK, "trials": 3, "seeds": 0, "report": False}
     search(toy("nodes"), tmp_path / "ray", **options, concurrency=1)
     assert state() == before
     inline_search(toy("nodes"), tmp_path / "inline", **options)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import QUICKER, inline_search, runs_of, study_of, toy
+from samples import QUICK, inline_search, runs_of, study_of, toy
 
 from gnnboost.boosting import Ensemble
 from gnnboost.data import InputError, Split, load
@@ -29,8 +29,8 @@ def test_train_gives_what_each_split_gives_alone_and_their_spread(dataset, tmp_p
 
 
 def test_a_search_chooses_on_the_first_split_and_scores_its_blend_on_all(dataset, tmp_path):
-    first = inline_search(dataset, tmp_path, **QUICKER, trials=3)
-    result = inline_search(dataset, tmp_path, **QUICKER, trials=3, split="all")
+    first = inline_search(dataset, tmp_path, **QUICK, trials=3)
+    result = inline_search(dataset, tmp_path, **QUICK, trials=3, split="all")
     assert result.blend == first.blend
     assert result.splits[0]["test"] == pytest.approx(first.test)
     last, outputs = load(dataset, split=2), 0
@@ -40,7 +40,7 @@ def test_a_search_chooses_on_the_first_split_and_scores_its_blend_on_all(dataset
     assert result.splits[2]["test"] == pytest.approx(last.score(outputs, "test"), rel=1e-4)
     assert result.test == pytest.approx(np.mean([row["test"] for row in result.splits]))
     assert "each of the data's 3 splits" in " ".join(result.verdict)
-    inline_search(dataset, tmp_path, **QUICKER, trials=3, split="all")
+    inline_search(dataset, tmp_path, **QUICK, trials=3, split="all")
     assert len(runs_of(tmp_path, "other-split")[1]) == 2 * len(result.blend)
 
 

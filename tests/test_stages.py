@@ -7,7 +7,7 @@ import optuna
 import pandas as pd
 import pytest
 from samples import (
-    QUICKER,
+    QUICK,
     assert_whole,
     inline_search,
     people,
@@ -40,7 +40,7 @@ def test_the_default_space_and_its_conditions():
 def test_a_leader_is_confirmed_on_more_seeds_and_scores_their_mean(tmp_path):
     dataset = toy("regression")
     options = {"trials": 7, "confirm_seeds": 2}
-    inline_search(dataset, tmp_path, **QUICKER, **options)
+    inline_search(dataset, tmp_path, **QUICK, **options)
     assert_whole(tmp_path, 7)
     study, leader = study_of(tmp_path), np.inf
     for trial in study.get_trials(states=[optuna.trial.TrialState.COMPLETE]):
@@ -58,7 +58,7 @@ def test_a_leader_is_confirmed_on_more_seeds_and_scores_their_mean(tmp_path):
 
 def test_two_objectives_with_folds_and_several_seeds(tmp_path):
     options = {"objective": "score-and-cost", "sampler": "nsga2", "folds": 2, "trial_seeds": 2}
-    result = inline_search(toy("graphs"), tmp_path, **QUICKER, **options, trials=5)
+    result = inline_search(toy("graphs"), tmp_path, **QUICK, **options, trials=5)
     front = study_of(tmp_path).best_trials
     assert {point["trial"] for point in result.pareto} == {trial.number for trial in front}
     assert result.best_trial == result.pareto[-1]["trial"]
@@ -90,14 +90,14 @@ def test_the_study_is_asked_with_the_named_sampler_and_pruner(
         return ask(study)
 
     monkeypatch.setattr(optuna.Study, "ask", watched)
-    inline_search(toy("multitask"), tmp_path, **QUICKER, sampler=sampler, pruner=pruner, trials=2)
+    inline_search(toy("multitask"), tmp_path, **QUICK, sampler=sampler, pruner=pruner, trials=2)
     assert used == {kinds}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["gp", "qmc"])
 def test_other_samplers_go_on_past_their_random_start(tmp_path, sampler):
-    inline_search(toy("multitask"), tmp_path, **QUICKER, sampler=sampler, trials=18)
+    inline_search(toy("multitask"), tmp_path, **QUICK, sampler=sampler, trials=18)
     assert_whole(tmp_path, 18)
 
 
@@ -120,7 +120,7 @@ def test_a_sampler_and_a_pruner_may_be_instances_and_mlflow_shows_the_result(tmp
         def prune(self, study, trial):
             return trial.number == 1
 
-    tables, same = people(), {**QUICKER, "rounds": 2, "start": [], "refit": False}
+    tables, same = people(), {**QUICK, "rounds": 2, "start": [], "refit": False}
     same |= {"architecture": "gcn"}
     same |= {"sampler": sampler, "pruner": SecondOnly(), "blend": 2}
     inline_search(tables, tmp_path, **same, trials=1)
@@ -148,7 +148,7 @@ def test_a_sampler_and_a_pruner_may_be_instances_and_mlflow_shows_the_result(tmp
 
 
 def test_importances_are_optunas_own(tmp_path):
-    inline_search(toy("regression"), tmp_path, **QUICKER, trials=6, pruner="none")
+    inline_search(toy("regression"), tmp_path, **QUICK, trials=6, pruner="none")
     evaluator = optuna.importance.PedAnovaImportanceEvaluator()
     expected = optuna.importance.get_param_importances(study_of(tmp_path), evaluator=evaluator)
     logged = runs_of(tmp_path, "search")[1][0].data.metrics
@@ -156,7 +156,7 @@ def test_importances_are_optunas_own(tmp_path):
 
 
 def test_a_diverging_trial_fails_alone_and_all_failing_stops_the_search(tmp_path):
-    options = {**QUICKER, "trials": 2, "layers": 3, "architecture": ["cheb", "gcn"]}
+    options = {**QUICK, "trials": 2, "layers": 3, "architecture": ["cheb", "gcn"]}
     with pytest.raises(TrainingError, match=r"4 trials in a row failed.*diverged"):
         inline_search(toy("nodes"), tmp_path, **options, learning_rate=1e12)
     start = [{"learning_rate": 1e12}, {"learning_rate": 0.01}]

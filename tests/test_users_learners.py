@@ -171,16 +171,16 @@ def test_a_class_that_cannot_be_imported_and_takes_data_is_searched_on_ray(tmp_p
     assert result.test > 0.9
 
 
-class Annotated(torch.nn.Linear):
-    """Its annotations name types that only a type checker has imported."""
-
-    def __init__(self, inputs: Size, outputs: Size):  # noqa: F821
-        super().__init__(inputs, outputs)
-
-    def forward(self, x: Features, edge_index: Adj):  # noqa: F821
-        return super().forward(x)
-
-
-def test_a_learners_annotations_are_not_evaluated():
-    model = Ensemble(**SMALL, architecture=Annotated, rounds=1).fit(toy("nodes"))
+def test_a_learners_annotations_are_not_evaluated(tmp_path, monkeypatch):
+    # They name types that only a type checker has imported.
+    (tmp_path / "hinted.py").write_text(
+        "import torch\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def __init__(self, inputs: Size, outputs: Size):\n"
+        "        super().__init__(inputs, outputs)\n"
+        "    def forward(self, x: Features, edge_index: Adj):\n"
+        "        return super().forward(x)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    model = Ensemble(**SMALL, architecture="hinted:Net", rounds=1).fit(toy("nodes"))
     assert model.outputs(toy("nodes")).shape == (toy("nodes").items, 2)
